@@ -1,0 +1,1 @@
+"""Functions of a `Fit` that say whether to trust it."""

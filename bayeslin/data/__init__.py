@@ -1,0 +1,1 @@
+"""From the user's table to a validated design, and from its rows to their summary."""

@@ -1,0 +1,96 @@
+"""Turn arrays, lists and numeric frames into checked float64 arrays."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bayeslin.errors import InputError, listing
+
+
+def is_frame(value: Any) -> bool:
+    return hasattr(value, "columns")
+
+
+def index_of(value: Any) -> Any:
+    """The row labels of a pandas object, or None."""
+    return value.index if hasattr(value, "iloc") else None
+
+
+def as_numbers(name: str, value: Any) -> np.ndarray:
+    """The value as a float64 array, without a copy where it already is one."""
+    if np.ma.isMaskedArray(value):
+        value = value.astype(float).filled(np.nan)
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise InputError(f"The rows of {name} differ in length. Give each the same.") from None
+    if array.dtype.kind == "O" and hasattr(value, "iloc"):
+        array = value.to_numpy(dtype=object, na_value=np.nan)
+    if array.dtype.kind in "biuf":
+        return array.astype(float, copy=False)
+    for cell in array.flat:
+        if isinstance(cell, str | bytes | complex | np.datetime64 | np.timedelta64) or not (
+            cell is None or hasattr(cell, "__float__")
+        ):
+            shown = str(cell) if isinstance(cell, str) else cell
+            raise InputError(
+                f"{name} must hold real numbers, but it holds {shown!r}. "
+                "Convert it to numbers, or leave it out."
+            )
+    return array.astype(float)
+
+
+def as_matrix(X: Any) -> np.ndarray:
+    """X as (rows, columns). One dimension means one column."""
+    if is_frame(X):
+        for column, dtype in X.dtypes.items():
+            if dtype.kind not in "biuf":
+                as_numbers(f"Column {column!r}", X[column])
+    array = as_numbers("X", X)
+    if array.ndim > 2:
+        raise InputError(f"X has shape {array.shape}. Reshape it to (rows, columns).")
+    return array if array.ndim == 2 else array.reshape(-1, 1)
+
+
+def as_vector(name: str, value: Any, rows: int) -> np.ndarray:
+    """A finite copy with one number for each row."""
+    array = as_numbers(name, value)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.shape != (rows,):
+        raise InputError(
+            f"{name} has shape {array.shape}, but X has {rows} rows. Give one number for each row."
+        )
+    require_finite(name, array[:, None], [name])
+    return array.copy()
+
+
+def as_multipliers(name: str, value: Any, rows: int) -> np.ndarray:
+    """Weights or counts: ones if left out, and never negative."""
+    if value is None:
+        return np.ones(rows)
+    array = as_vector(name, np.full(rows, value) if np.isscalar(value) else value, rows)
+    if (array < 0).any():
+        raise InputError(
+            f"{name} are negative at positions {listing(np.flatnonzero(array < 0))}. "
+            "Give numbers above zero, or zero to leave a row out."
+        )
+    return array
+
+
+def require_finite(name: str, array: np.ndarray, names: Sequence[str]) -> None:
+    """Refuse NaN and infinity, naming their columns."""
+    with np.errstate(all="ignore"):
+        totals = np.ones(len(array)) @ array  # one quick pass, and no array of flags
+    suspects = np.flatnonzero(~(np.abs(totals) < 1e140))
+    if not len(suspects):
+        return
+    bad = ~np.isfinite(array[:, suspects])
+    where = "" if list(names) == [name] else f" in {listing(names[j] for j in suspects)}"
+    if not bad.any():
+        raise InputError(f"{name} has numbers too large to square{where}. Use larger units.")
+    raise InputError(
+        f"{name} has NaN or infinity{where}, at positions "
+        f"{listing(np.flatnonzero(bad.any(axis=1)))}. Remove those rows or fill in their values."
+    )

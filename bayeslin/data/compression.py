@@ -1,0 +1,113 @@
+"""Read the rows once, and keep all that a linear fit with normal noise needs of them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayeslin.data.rows import BLOCK_CELLS, Rows
+
+# Cross-products square the condition number, so they serve only well-behaved data.
+GRAM_CONDITION = 100
+GRAM_UNEXPLAINED = 1e-5  # the least 1 - R^2
+SMALL_WORK = 10**6  # below this many multiplications, QR is instant anyway
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """The weighted mean and scatter of the columns [X, y].
+
+    The scatter is kept as a square root: `root.T @ root` is the sum over the rows of
+    `weight * count * outer(row - mean, row - mean)`. It has no more rows than columns.
+    """
+
+    n: float  # the sum of the counts
+    weight: float  # the sum of weight * count
+    log_weights: float  # the sum of count * log(weight), a constant of the likelihood
+    mean: np.ndarray
+    root: np.ndarray
+
+    @property
+    def mean_weight(self) -> float:
+        return self.weight / self.n
+
+    @property
+    def sd(self) -> np.ndarray:
+        """The population sd of each column of [X, y]."""
+        return np.sqrt(np.einsum("ij,ij->j", self.root, self.root) / self.weight)
+
+
+def moments_of(rows: Rows) -> Moments:
+    """Factor the weighted matrix [1, X, y]: the first row gives the mean, the rest the scatter."""
+    n, p = rows.X.shape
+    weights = rows.weights * rows.counts
+    shift = _rough_mean(rows)
+    if n <= p + 2:
+        factor = _reflected(next(_shifted(rows, weights, shift, n)))
+    else:
+        step = max(BLOCK_CELLS // 4 // (p + 2), 8 * p)
+        factor = None
+        if n * p * p > SMALL_WORK:
+            factor = _from_gram(sum(b.T @ b for b in _shifted(rows, weights, shift, step)))
+        if factor is None:
+            factor = np.empty((0, p + 2))
+            for block in _shifted(rows, weights, shift, step):
+                factor = np.linalg.qr(np.vstack([factor, block]), mode="r")
+    return Moments(
+        n=float(rows.counts.sum()),
+        weight=float(weights.sum()),
+        log_weights=float(rows.counts @ np.log(rows.weights)),
+        mean=shift + factor[0, 1:] / factor[0, 0],
+        root=factor[1:, 1:],
+    )
+
+
+def _rough_mean(rows: Rows) -> np.ndarray:
+    """A point near the mean, which a constant column equals exactly."""
+    some = slice(None, None, max(len(rows) // 128, 1))
+    parts = (rows.X[some], rows.y[some, None])
+    return np.concatenate([part[0] + (part - part[0]).mean(axis=0) for part in parts])
+
+
+def _shifted(rows: Rows, weights: np.ndarray, shift: np.ndarray, step: int) -> Iterator[np.ndarray]:
+    """Blocks of `sqrt(weight) * [1, X - shift, y - shift]`, each written over the last."""
+    buffer = np.empty((min(step, len(rows)), len(shift) + 1))
+    for start in range(0, len(rows), step):
+        part = slice(start, start + step)
+        block = buffer[: len(weights[part])]
+        block[:, 0] = 1
+        np.subtract(rows.X[part], shift[:-1], out=block[:, 1:-1])
+        block[:, -1] = rows.y[part] - shift[-1]
+        if (weights[part] != 1).any():
+            block *= np.sqrt(weights[part, None])
+        yield block
+
+
+def _reflected(block: np.ndarray) -> np.ndarray:
+    """One Householder step: wide data need only their first column cleared."""
+    unit = block[:, 0] / np.linalg.norm(block[:, 0])
+    first = unit @ block
+    block[1:] -= np.outer(unit[1:], (first + block[0]) / (1 + unit[0]))
+    block[0] = first
+    return block
+
+
+def _from_gram(gram: np.ndarray) -> np.ndarray | None:
+    """The Cholesky factor of the cross-products, or None where it would lose digits."""
+    size = np.sqrt(np.diag(gram))
+    live = np.flatnonzero(size > 0)
+    if size[-1] == 0:
+        return None
+    unit = gram[np.ix_(live, live)] / np.outer(size[live], size[live])
+    spectrum = np.linalg.eigvalsh(unit[:-1, :-1])
+    if spectrum[0] * GRAM_CONDITION**2 < spectrum[-1]:
+        return None
+    try:
+        upper = np.linalg.cholesky(unit, upper=True)
+    except np.linalg.LinAlgError:  # an exact fit
+        return None
+    if upper[-1, -1] ** 2 < GRAM_UNEXPLAINED:
+        return None
+    factor = np.zeros((len(live), len(gram)))
+    factor[:, live] = upper * size[live]
+    return factor

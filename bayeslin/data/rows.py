@@ -1,0 +1,45 @@
+"""Validated rows of numbers: what every kind of input becomes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+BLOCK_CELLS = 2**20  # 8 MB of numbers: large enough for BLAS, small beside any large input
+
+
+def blocks(rows: int, width: int) -> Iterator[slice]:
+    """Slices that cover the rows, so that `width` numbers a row never fill much memory."""
+    step = max(BLOCK_CELLS // max(width, 1), 1)
+    return (slice(start, start + step) for start in range(0, max(rows, 1), step))
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Finite float64 arrays: `X` is (rows, columns), and the others are (rows,).
+
+    `y` is empty in rows that are only to be predicted. `index` holds the user's row labels.
+    """
+
+    X: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+    counts: np.ndarray
+    index: Any
+
+    def __len__(self) -> int:
+        return self.X.shape[0]
+
+    def take(self, which: Any) -> "Rows":
+        """The rows at these positions, given as a slice or an array of integers."""
+        index = self.index
+        if isinstance(index, range) and not isinstance(which, slice):
+            index = np.arange(index.start, index.stop, index.step)
+        y = self.y[which] if len(self.y) else self.y
+        return Rows(self.X[which], y, self.weights[which], self.counts[which], index[which])
+
+    def used(self) -> "Rows":
+        """The rows whose weight and count are both above zero."""
+        kept = np.flatnonzero((self.weights > 0) & (self.counts > 0))
+        return self if len(kept) == len(self) else self.take(kept)

@@ -1,0 +1,48 @@
+"""The centre and spread of the columns, by which priors follow the data's units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayeslin.data.compression import Moments
+
+EPS = float(np.finfo(float).eps)
+INDICATOR_SCALE = 0.5  # the same for every level, so that rare levels are shrunk
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """Per column: `centre`, `spread` about it, and the `scale` that standardizing divides by.
+
+    Without an intercept the centre is zero, so the spread is the root mean square.
+    """
+
+    centre: np.ndarray
+    spread: np.ndarray
+    sd: np.ndarray  # about the mean, with or without an intercept
+    scale: np.ndarray
+    varies: np.ndarray  # False for a column that can explain nothing
+    y_spread: float
+    tolerance: float  # a relative singular value below this is rounding error
+    y_rounding: float  # a residual sd below this is rounding error
+
+
+def scaling_of(moments: Moments, intercept: bool, indicators: tuple[int, ...] = ()) -> Scaling:
+    sd = moments.sd
+    rms = np.hypot(sd, moments.mean)
+    spread = sd if intercept else rms
+    varies = (spread > 4 * EPS * rms)[:-1]
+    scale = np.where(varies, spread[:-1], 1.0)
+    # A column far from the origin has lost digits before it arrives.
+    lost = np.max(rms[:-1] / scale, where=varies, initial=1.0)
+    scale[list(indicators)] = INDICATOR_SCALE
+    return Scaling(
+        centre=moments.mean[:-1] * intercept,
+        spread=spread[:-1],
+        sd=sd[:-1],
+        scale=scale,
+        varies=varies,
+        y_spread=float(spread[-1]),
+        tolerance=min(100 * EPS * float(lost), 1e-3),
+        y_rounding=float(EPS * (4 * rms[-1] + 100 * spread[-1]) + EPS * lost * spread[-1]),
+    )

@@ -1,0 +1,68 @@
+"""The table of methods: which models each can compute with, and where its code is."""
+
+import inspect
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from bayeslin.errors import UnsupportedError, listing, unknown
+from bayeslin.inference.options import Run
+from bayeslin.model.hyperparameters import is_fixed, is_numpyro
+from bayeslin.model.priors import Flat, hint
+from bayeslin.model.resolve import home_of
+from bayeslin.results.posterior import Posterior
+
+
+class Method(NamedTuple):
+    """`module.fit(model, run, **options)` serves models of this kind for which `applies` holds."""
+
+    name: str
+    kind: str
+    module: str
+    needs: str = ""
+    applies: Callable[[Any], bool] = lambda model: True
+
+
+def _has_no_priors(model: Any) -> bool:
+    priors = model.priors
+    stated = is_numpyro(priors.sigma) or not is_fixed(priors.intercept)
+    return isinstance(model.prior, Flat) and not stated
+
+
+# "auto" takes the first that applies.
+METHODS = [
+    Method("nuts", "linear", "nuts"),
+    Method(
+        "ols",
+        "linear",
+        "ols",
+        "normal noise, and no prior on the coefficients, the intercept or sigma",
+        lambda model: model.has_normal_noise and _has_no_priors(model),
+    ),
+]
+NAMES = ["auto", *dict.fromkeys(method.name for method in METHODS)]
+
+
+def choose(name: str, model: Any) -> Method:
+    """The method of this name for this model, or an error that names those that exist."""
+    kindred = [method for method in METHODS if method.kind == model.kind]
+    possible = [method for method in kindred if method.applies(model)]
+    for method in possible:
+        if name in ("auto", method.name):
+            return method
+    needs = [f" It needs {method.needs}." for method in kindred if method.name == name]
+    raise UnsupportedError(
+        f"method={name!r} does not exist for the prior {model.prior} with these settings."
+        f"{needs[0] if needs else ''} "
+        f"This model has {listing(dict.fromkeys(method.name for method in possible))}."
+    )
+
+
+def compute(method: Method, model: Any, run: Run, options: dict[str, Any]) -> Posterior:
+    """Run the method, once its options are known to be its own."""
+    function = import_module(f"bayeslin.inference.{method.module}").fit
+    valid = list(inspect.signature(function).parameters)[2:]
+    for option in options.keys() - set(valid):
+        message = unknown(f"option for method={method.name!r}:", option, valid)
+        raise TypeError(f"{message} {home_of(option) or hint(option)}".strip())
+    return function(model, run, **options)

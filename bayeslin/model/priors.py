@@ -1,0 +1,225 @@
+"""The priors on the coefficients, as the user states them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from bayeslin.data.arrays import as_numbers
+from bayeslin.errors import InputError, is_number, positive, unknown, whole
+from bayeslin.model.hyperparameters import HalfStudentT, Hyper, checked_positive
+from bayeslin.model.shrinkage import Shrinkage
+
+
+class Context(NamedTuple):
+    """What a prior may know of the data, in order to follow its units."""
+
+    shrunk: np.ndarray  # positions of the columns that the prior acts on
+    scale: np.ndarray  # for every column: what standardizing divides by, or 1
+    n: float
+    mean_weight: float
+    y_spread: float
+
+
+class Placed(NamedTuple):
+    """A prior placed on the data: `density` acts on `(coef[shrunk] - loc) * unit`."""
+
+    density: Any
+    unit: np.ndarray
+    loc: np.ndarray
+    tau: Hyper
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Prior:
+    """The base of every prior."""
+
+    kind: ClassVar[str] = "linear"
+
+    def __new__(cls, *args: Any, **given: Any) -> Any:
+        valid = [f.name for f in fields(cls) if f.init]
+        for name in given.keys() - set(valid):
+            raise TypeError(f"{unknown(f'{cls.__name__} keyword', name, valid)} {hint(name)}")
+        return super().__new__(cls)
+
+    def free_columns(self, columns: int) -> Sequence[Any]:
+        """The columns left unshrunk, by name or position."""
+        return range(columns)
+
+    def place(self, context: Context) -> Placed:
+        """The density of the shrunk coefficients. This base has none to shrink."""
+        return Placed(Shrinkage("scale", 0.0, 1.0), np.empty(0), np.empty(0), 1.0)
+
+    @property
+    def ignores_sigma(self) -> bool:
+        """Whether this is a proper prior that does not scale with sigma."""
+        return False
+
+    def __repr__(self) -> str:
+        given = [(f, getattr(self, f.name)) for f in fields(self) if f.init]
+        shown = [f"{f.name}={v!r}" for f, v in given if not np.array_equal(v, f.default)]
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def hint(keyword: str) -> str:
+    """Help for a keyword that belongs to another library."""
+    if keyword not in ("alpha", "lam", "lambda_"):
+        return ""
+    return (
+        "scikit-learn's Ridge(alpha=a) is Normal(penalty=a), and its Lasso(alpha=a) or "
+        "ElasticNet(alpha=a) has penalty=a*n for n rows, all with standardize=False."
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Flat(Prior):
+    """No preference among the coefficients: the posterior is centred on least squares.
+
+    Parameters
+    ----------
+    components
+        Keep only this many principal directions of the columns (principal components
+        regression).
+    """
+
+    components: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.components is not None:
+            object.__setattr__(self, "components", whole("components", self.components))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class ElasticNet(Prior):
+    """The density `exp(-l1 |w| - l2 w^2 / 2)`, whose mode is the elastic net.
+
+    Use it where columns come in correlated groups, of which few matter. With `a = l1_ratio`,
+    the strength is given in at most one of three ways.
+
+    Parameters
+    ----------
+    tau
+        `l1 = a/s` and `l2 = (1-a)/s^2` with `s = sigma * tau`, on standardized columns. A
+        number is fixed and a NumPyro distribution is its prior. By default tau is learned,
+        under HalfCauchy(1/sqrt(p)).
+    scale, loc
+        The same with `s = scale`, around `loc`, in the data's own units. Each is a number,
+        or one for each column.
+    penalty
+        The mode minimizes `RSS/2 + penalty * (a * L1 + (1-a) * L2^2 / 2)`.
+    l1_ratio
+        From 0, which is `Normal`, to 1, which is `Laplace`.
+    free
+        Columns or terms that stay unshrunk, by name or position.
+
+    Examples
+    --------
+    >>> ElasticNet(l1_ratio=0.8, penalty=3)
+    ElasticNet(penalty=3.0, l1_ratio=0.8)
+    """
+
+    tau: Hyper = None
+    scale: Any = None
+    loc: Any = None
+    penalty: float | None = None
+    l1_ratio: float = 0.5
+    free: Sequence[Any] = ()
+
+    def __post_init__(self) -> None:
+        given = [name for name in ("tau", "scale", "penalty") if getattr(self, name) is not None]
+        if len(given) > 1:
+            raise InputError(f"{' and '.join(given)} each set the prior's strength. Give only one.")
+        if self.loc is not None and self.scale is None:
+            raise InputError("loc is in the data's own units, so it needs scale. Give both.")
+        if not (is_number(self.l1_ratio) and 0 <= self.l1_ratio <= 1):
+            raise InputError(f"l1_ratio must be a number from 0 to 1, but got {self.l1_ratio!r}.")
+        penalty = None if self.penalty is None else positive("penalty", self.penalty, zero=True)
+        checked = {
+            "tau": checked_positive("tau", self.tau),
+            "scale": _numbers("scale", self.scale, above=0),
+            "loc": _numbers("loc", self.loc, above=-np.inf),
+            "penalty": penalty,
+            "l1_ratio": float(self.l1_ratio),
+            "free": as_columns(self.free),
+        }
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+    def free_columns(self, columns: int) -> Sequence[Any]:
+        return range(columns) if self.penalty == 0 else self.free
+
+    @property
+    def ignores_sigma(self) -> bool:
+        return self.scale is not None
+
+    def place(self, context: Context) -> Placed:
+        shrunk, a = context.shrunk, self.l1_ratio
+        if self.scale is not None:
+            scale = _each("scale", self.scale, context)
+            loc = _each("loc", 0.0 if self.loc is None else self.loc, context)
+            return Placed(Shrinkage("scale", a, 1.0), 1 / scale, loc, 1.0)
+        unit, loc = context.scale[shrunk], np.zeros(len(shrunk))
+        if self.penalty is not None:
+            return Placed(Shrinkage("penalty", a, self.penalty), unit, loc, 1.0)
+        tau = HalfStudentT(1.0, len(shrunk) ** -0.5) if self.tau is None else self.tau
+        return Placed(Shrinkage("tau", a, context.mean_weight**-0.5), unit, loc, tau)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Normal(ElasticNet):
+    """The density `exp(-w^2 / (2 s^2))`, whose mode is ridge regression.
+
+    Use it where many columns each matter a little. It takes the keywords of `ElasticNet`
+    but `l1_ratio`, and its `scale` is the prior sd.
+
+    Examples
+    --------
+    >>> Normal(scale=10, free=["treated"])
+    Normal(scale=10.0, free=('treated',))
+    """
+
+    l1_ratio: float = field(default=0.0, init=False)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Laplace(ElasticNet):
+    """The density `exp(-|w| / s)`, whose mode is the lasso.
+
+    Use it where a few columns matter much more than the rest. It takes the keywords of
+    `ElasticNet` but `l1_ratio`.
+
+    Examples
+    --------
+    >>> Laplace(penalty=30)
+    Laplace(penalty=30.0)
+    """
+
+    l1_ratio: float = field(default=1.0, init=False)
+
+
+def as_columns(columns: Any) -> tuple[Any, ...]:
+    """One column or several, as a tuple."""
+    return () if columns is None else (columns,) if np.isscalar(columns) else tuple(columns)
+
+
+def _numbers(name: str, value: Any, above: float) -> float | tuple[float, ...] | None:
+    if value is None:
+        return None
+    if hasattr(value, "log_prob"):
+        raise InputError(f"{name} must be a number. To learn the strength, give tau the prior.")
+    array = as_numbers(name, value)
+    if array.ndim > 1 or not np.all(np.isfinite(array) & (array > above)):
+        wanted = "finite and above zero" if above == 0 else "finite"
+        raise InputError(f"{name} must be a number or one a column, {wanted}, but got {value!r}.")
+    return tuple(array.tolist()) if array.ndim else float(array)
+
+
+def _each(name: str, value: Any, context: Context) -> np.ndarray:
+    columns = len(context.scale)
+    if np.ndim(value) and len(value) != columns:
+        raise InputError(
+            f"{name} has {len(value)} numbers, but there are {columns} columns. "
+            "Give one number, or one for each column."
+        )
+    return np.broadcast_to(value, columns)[context.shrunk]

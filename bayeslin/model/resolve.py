@@ -1,0 +1,64 @@
+"""Turn a string, an object or a config table into a prior or a likelihood."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+from bayeslin.errors import InputError, unknown
+from bayeslin.model.likelihoods import Likelihood, NormalNoise
+from bayeslin.model.priors import ElasticNet, Flat, Laplace, Normal, Prior
+
+PRIORS: dict[str, type[Prior]] = {
+    "flat": Flat,
+    "normal": Normal,
+    "gaussian": Normal,
+    "ridge": Normal,
+    "laplace": Laplace,
+    "lasso": Laplace,
+    "elastic_net": ElasticNet,
+}
+LIKELIHOODS: dict[str, type[Likelihood]] = {
+    "normal": NormalNoise,
+    "gaussian": NormalNoise,
+}
+
+
+def canonical(kind: str, name: Any, choices: Any) -> str:
+    """The choice that a name means, ignoring case, spaces, hyphens and underscores."""
+
+    def plain(text: Any) -> str:
+        return re.sub(r"[\s_-]", "", str(text)).lower()
+
+    for choice in choices:
+        if plain(choice) == plain(name):
+            return choice
+    raise InputError(unknown(kind, name, choices))
+
+
+def resolve_prior(given: Any) -> Prior:
+    return _resolve("prior", given, PRIORS, Prior)
+
+
+def resolve_likelihood(given: Any) -> Likelihood:
+    return _resolve("likelihood", given, LIKELIHOODS, Likelihood)
+
+
+def _resolve(kind: str, given: Any, table: Mapping[str, type], base: type) -> Any:
+    if isinstance(given, base):
+        return given
+    if given in list(table.values()):
+        return given()
+    keywords = dict(given) if isinstance(given, Mapping) else {"name": given}
+    name = keywords.pop("name", None)
+    return table[canonical(kind, name, table)](**keywords)
+
+
+def home_of(keyword: str) -> str:
+    """Where a keyword belongs, if that is a prior or a likelihood."""
+    for argument, table in (("prior", PRIORS), ("likelihood", LIKELIHOODS)):
+        for owner in table.values():
+            if keyword in [f.name for f in fields(owner) if f.init]:
+                example = f"{argument}=bayeslin.{owner.__name__}({keyword}=...)"
+                return f"{keyword} belongs to the {argument}, as in {example}."
+    return ""

@@ -1,0 +1,47 @@
+"""The one density behind the normal, Laplace and elastic net priors."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayeslin.model.namespace import namespace, special
+
+
+class Shrinkage(NamedTuple):
+    """`exp(-l1 |w| - l2 w^2 / 2) / Z(l1, l2)` for each shrunk coefficient w.
+
+    `form` says how l1 and l2 follow sigma and tau. `strength` is the penalty in the "penalty"
+    form, and 1/sqrt(mean weight) in the "tau" form. In the "scale" form, w is already a
+    multiple of its scale.
+    """
+
+    form: str
+    l1_ratio: float
+    strength: float
+
+    def rates(self, sigma: Any, tau: Any) -> tuple[Any, Any]:
+        """l1 and l2."""
+        a = self.l1_ratio
+        if self.form == "penalty":
+            return self.strength * a / sigma**2, self.strength * (1 - a) / sigma**2
+        s = sigma * tau * self.strength if self.form == "tau" else self.strength
+        return a / s, (1 - a) / s**2
+
+    def log_prob(self, w: Any, sigma: Any, tau: Any) -> Any:
+        l1, l2 = self.rates(sigma, tau)
+        return -l1 * abs(w) - l2 * w**2 / 2 - log_normalizer(l1, l2)
+
+    def precision(self, sigma: Any, tau: Any) -> Any:
+        """About one over the variance: exactly that for the normal and the Laplace."""
+        l1, l2 = self.rates(sigma, tau)
+        return l2 + l1**2 / 2
+
+
+def log_normalizer(l1: Any, l2: Any) -> Any:
+    """log Z. It depends on sigma and tau, so leaving it out would bias both."""
+    xp = namespace(l1, l2)
+    laplace = l2 == 0
+    # Each branch gets harmless stand-ins where the other is taken, to keep gradients finite.
+    l1_alone, l2 = xp.where(laplace, l1, 1.0), xp.where(laplace, 1.0, l2)
+    mixed = xp.log(2 * np.pi / l2) / 2 + xp.log(special(xp).erfcx(l1 / xp.sqrt(2 * l2)))
+    return xp.where(laplace, xp.log(2 / l1_alone), mixed)

@@ -1,0 +1,173 @@
+"""The one result type: the same object under every prior and method."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayeslin.data.rows import Rows
+from bayeslin.errors import InputError, UnsupportedError, flag, fraction, whole
+from bayeslin.results import prediction
+from bayeslin.results.posterior import Posterior, Values
+
+MOST_SAMPLED = 500_000_000  # draws times rows: 4 GB
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """A fitted model, with everything in the units of the data. `bayeslin.fit` makes one.
+
+    Attributes
+    ----------
+    method
+        The method that ran, also where "auto" chose it.
+    """
+
+    posterior: Posterior
+    method: str
+    seed: int
+
+    @property
+    def model(self) -> Any:
+        """The prior and likelihood, with every default filled in."""
+        return self.posterior.model
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the columns, in the order of `coef`."""
+        return list(self.model.design.encoder.names)
+
+    @property
+    def coef(self) -> np.ndarray:
+        """The posterior mean or point estimate of the coefficients, (columns,)."""
+        return np.array(_coef(self.posterior.estimates))
+
+    @property
+    def intercept(self) -> float:
+        """The estimate of the mean response at x = 0."""
+        return float(self.posterior.estimates["intercept"])
+
+    @property
+    def sigma(self) -> float:
+        """The estimate of the noise's scale in a row of weight 1."""
+        return float(self.posterior.estimates["sigma"])
+
+    @property
+    def coef_sd(self) -> np.ndarray:
+        """The posterior sd or standard error of the coefficients, (columns,)."""
+        return np.array(_coef(self.posterior.sds))
+
+    @property
+    def intercept_sd(self) -> float:
+        """The posterior sd or standard error of the intercept."""
+        return float(self.posterior.sds["intercept"])
+
+    @property
+    def cov(self) -> np.ndarray:
+        """The covariance of the coefficients, (columns, columns)."""
+        _coef(self.posterior.estimates)
+        return self.posterior.cov
+
+    @property
+    def log_evidence(self) -> float | None:
+        """The log marginal likelihood where it is exact, and otherwise None."""
+        return self.posterior.extras.get("log_evidence")
+
+    @cached_property
+    def idata(self) -> Any:
+        """The draws as an ArviZ `DataTree`, built on first use.
+
+        It has `log_likelihood` and `posterior_predictive` up to 20 million draws times rows.
+        """
+        from bayeslin.results.tree import tree_of
+
+        return tree_of(self.posterior, self._rng(None))
+
+    def draws(self) -> Any:
+        """A pandas table with a row for each draw and a column for each parameter.
+
+        Any probability is then one line, such as `(draws["bmi"] > draws["age"]).mean()`.
+        """
+        from bayeslin.results.summary import draws_table
+
+        return draws_table(self.posterior)
+
+    def summary(self, level: float = 0.95) -> Any:
+        """A pandas table with a row for each learned parameter.
+
+        The columns are the `estimate`, its `sd`, the central interval `lower` to `upper`, the
+        effect `per_sd` of the column, `p_positive`, and for draws `r_hat` and the bulk `ess`.
+        """
+        from bayeslin.results.summary import summary_table
+
+        model, encoder = self.model, self.model.design.encoder
+        table = summary_table(self.posterior, fraction("level", level))
+        title = (
+            f"{encoder.response} by {self.method}: {model.n:,.0f} rows, {len(self.names):,} columns"
+        )
+        if "lower" in table:
+            title += f", {100 * level:g}% intervals"
+        table.attrs["header"] = [title, *(f"  {line}" for line in model.describe())]
+        table.attrs["notes"] = [*encoder.notes, *model.notes(), *self.posterior.notes]
+        return table
+
+    def predict(
+        self, X: Any, level: float = 0.95, noise: bool = True, weights: Any = None
+    ) -> prediction.Prediction:
+        """The mean, sd and central interval at each row of X.
+
+        With `noise`, they describe a new observation of weight `weights` (1 by default).
+        Without it, they describe the regression function.
+        """
+        rows = self._new_rows(X, None, weights)
+        return prediction.predict(
+            self.posterior, rows, fraction("level", level), flag("noise", noise)
+        )
+
+    def sample(
+        self, X: Any, noise: bool = True, weights: Any = None, seed: int | None = None
+    ) -> np.ndarray:
+        """Posterior predictive draws, (draws, rows), joint across the rows."""
+        rows = self._new_rows(X, None, weights)
+        draws = self.posterior.chains.values["sigma"].size if self.posterior.has_draws else 1000
+        if draws * len(rows) > MOST_SAMPLED:
+            raise InputError(
+                f"{draws:,} draws of {len(rows):,} rows pass the limit of {MOST_SAMPLED:,} numbers. "
+                "Use predict, which keeps only summaries, or sample fewer rows at a time."
+            )
+        return self.posterior.sample(rows, flag("noise", noise), self._rng(seed))
+
+    def score(self, X: Any, y: Any, weights: Any = None) -> Any:
+        """A pandas series that says how well held-out rows are predicted.
+
+        It has `rmse` and `r2` and, if the fit has intervals, the mean `log_density` and the
+        share of rows inside them: `coverage_50`, `coverage_80` and `coverage_95`.
+        """
+        import pandas as pd
+
+        if y is None:
+            raise InputError("y is missing. Give the held-out response, as in score(X, y).")
+        return pd.Series(prediction.score(self.posterior, self._new_rows(X, y, weights)))
+
+    def _new_rows(self, X: Any, y: Any, weights: Any) -> Rows:
+        rows = self.model.design.encoder.rows(X, y, weights)
+        if not rows.weights.all():
+            raise InputError("A new row of weight 0 has infinite noise. Give weights above zero.")
+        return rows
+
+    def _rng(self, seed: int | None) -> np.random.Generator:
+        """A stream apart from the one that made the draws."""
+        return np.random.default_rng([self.seed if seed is None else whole("seed", seed, 0), 1])
+
+    def __repr__(self) -> str:
+        return repr(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+
+def _coef(values: Values) -> np.ndarray:
+    if "coef" not in values:
+        raise UnsupportedError("A Gaussian process has no coefficients. Use predict or summary.")
+    return values["coef"]

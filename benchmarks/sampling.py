@@ -1,0 +1,131 @@
+"""Effective draws a second: bayeslin beside PyMC with nutpie and the plain NumPyro model.
+
+    python benchmarks/sampling.py [--workloads small mid] [--tools bayeslin]
+
+Each run is a new process with warm disk caches, imports included. Results are kept in
+`.work/sampling.json`, so one tool can be measured again without waiting for the others.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+import venv
+from pathlib import Path
+
+import numpy as np
+from arviz_stats.base import array_stats
+from harness import WORK, run
+from workloads import WORKLOADS
+
+HERE = Path(__file__).parent
+RESULTS = WORK / "sampling.json"
+
+
+def settings(tool, shape):
+    """What is worth trying: the non-centred form helps only where the data say little."""
+    if tool == "bayeslin":
+        return [{}]
+    rows, columns = shape
+    forms = [True, False] if rows < 1000 else [True]
+    if tool == "nutpie":
+        return [{"centred": c, "adaptation": a} for c in forms for a in ("diag", "low_rank")]
+    masses = [False, True] if rows > columns else [False]
+    return [{"centred": c, "dense_mass": d} for c in forms for d in masses]
+
+
+def python_for(tool):
+    if tool != "nutpie":
+        return sys.executable
+    python = WORK / "nutpie" / "bin" / "python"
+    if not python.exists():
+        venv.create(WORK / "nutpie", with_pip=True)
+        wanted = HERE / "requirements-nutpie.txt"
+        subprocess.run([python, "-m", "pip", "install", "-q", "-r", wanted], check=True)
+    return python
+
+
+def environment(tool):
+    cache = WORK / "cache" / tool
+    env = os.environ | {"BAYESLIN_CACHE": str(cache)}
+    if tool == "nutpie":
+        env["PYTENSOR_FLAGS"] = f"base_compiledir={cache}"
+        env["NUMBA_CACHE_DIR"] = str(cache / "numba")
+        env["OPENBLAS_NUM_THREADS"] = "1"  # one a chain; more only fight each other
+    if tool == "numpyro":
+        env["JAX_COMPILATION_CACHE_DIR"] = str(cache)
+        env["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+    return env
+
+
+def measure(tool, setting, cap, draws=1000):
+    python, out = python_for(tool), WORK / "draws.npz"
+    job = {"tool": tool, "setting": setting, "draws": draws, "started": time.time()}
+    job |= {"data": str(WORK / "data.npz"), "out": str(out)}
+    done = run([python, HERE / "samplers.py", json.dumps(job)], environment(tool), cap)
+    if done.failure:
+        return {"score": 0.0, "failure": done.failure}
+    result = json.loads(done.output.splitlines()[-1])
+    values = np.concatenate([np.atleast_3d(v) for v in np.load(out).values()], axis=2)
+    result["ess"] = float(array_stats.ess(values, chain_axis=0, draw_axis=1).min())
+    result["r_hat"] = float(array_stats.rhat(values, chain_axis=0, draw_axis=1).max())
+    return result | {"score": result["ess"] / result["seconds"]}
+
+
+def first_and_warm(tool, setting, cap):
+    """The first run fills an empty cache. Compiling is lost in a long run, so that is cut short."""
+    shutil.rmtree(WORK / "cache" / tool, ignore_errors=True)
+    small = (WORK / "data.npz").stat().st_size < 100_000
+    if tool == "bayeslin" or small:
+        first = measure(tool, setting, cap).get("seconds")
+    else:
+        first = None
+        measure(tool, setting, 20, draws=20 if tool == "nutpie" else 1000)
+    return measure(tool, setting, cap) | {"first": first, "setting": setting}
+
+
+def report(results):
+    print(
+        "| workload | tool | setting | seconds | first run | ESS | R-hat | div. | ESS/s | ratio |"
+    )
+    print("|---" * 10 + "|")
+    for workload, tools in results.items():
+        best = {tool: max(runs, key=lambda r: r["score"]) for tool, runs in tools.items()}
+        peer = max((r["score"] for tool, r in best.items() if tool != "bayeslin"), default=0)
+        for tool, r in best.items():
+            if "failure" in r:
+                print(f"| {workload} | {tool} | {r['failure']} |")
+                continue
+            first = f"{r['first']:.2f}" if r["first"] else ""
+            ratio = f"{r['score'] / peer:.1f}" if peer else ""
+            print(
+                f"| {workload} | {tool} | {r['setting'] or 'defaults'} | {r['seconds']:.2f} | {first} "
+                f"| {r['ess']:.0f} | {r['r_hat']:.3f} | {r['divergences']} | {r['score']:.4g} | {ratio} |"
+            )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--workloads", nargs="*", default=list(WORKLOADS), choices=WORKLOADS)
+    parser.add_argument("--tools", nargs="*", default=["bayeslin", "nutpie", "numpyro"])
+    parser.add_argument("--cap", type=int, default=300, help="seconds allowed for one run")
+    args = parser.parse_args()
+    WORK.mkdir(exist_ok=True)
+    results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    for workload in args.workloads:
+        X, y = WORKLOADS[workload]()
+        np.savez(WORK / "data.npz", X=X, y=y)
+        for tool in args.tools:
+            runs = results.setdefault(workload, {})[tool] = []
+            for setting in settings(tool, X.shape):
+                runs.append(first_and_warm(tool, setting, args.cap))
+                print(workload, tool, runs[-1], file=sys.stderr, flush=True)
+                RESULTS.write_text(json.dumps(results, indent=1))
+    report(results)
+
+
+if __name__ == "__main__":
+    main()

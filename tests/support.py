@@ -1,0 +1,45 @@
+"""Data and comparisons that many tests use."""
+
+import subprocess
+import sys
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+
+def regression(rows=60, columns=4, seed=0):
+    """Correlated columns in mixed units, away from the origin, of which the first two matter."""
+    rng = np.random.default_rng(seed)
+    Z = rng.standard_normal((rows, columns)) + 0.5 * rng.standard_normal((rows, 1))
+    y = 5 + Z[:, :2] @ [2.0, -1.0][:columns] + rng.standard_normal(rows)
+    return (Z + 3) * 10 ** rng.uniform(-1, 1, columns), y
+
+
+def monte_carlo_error(draws, method="mean", **options):
+    """The standard error of a statistic of draws shaped (chain, draw, ...)."""
+    return array_stats.mcse(np.asarray(draws), chain_axis=0, draw_axis=1, method=method, **options)
+
+
+def assert_draws_match(draws, mean, sd=None, their_error=0.0):
+    """The draws have this mean and sd, within 4.5 standard errors of Monte Carlo noise."""
+    draws = np.asarray(draws)
+    gap = np.abs(draws.mean(axis=(0, 1)) - mean) / np.hypot(monte_carlo_error(draws), their_error)
+    assert np.all(gap < 4.5), f"means are {np.max(gap):.1f} standard errors apart"
+    if sd is not None:
+        error = np.hypot(monte_carlo_error(draws, "sd"), their_error)
+        gap = np.abs(draws.std(axis=(0, 1)) - sd) / error
+        assert np.all(gap < 4.5), f"sds are {np.max(gap):.1f} standard errors apart"
+
+
+def assert_same_posterior(ours, theirs):
+    """Two sets of draws agree in mean and sd, within the Monte Carlo error of both."""
+    theirs = np.asarray(theirs)
+    error = np.maximum(monte_carlo_error(theirs), monte_carlo_error(theirs, "sd"))
+    assert_draws_match(ours, theirs.mean(axis=(0, 1)), theirs.std(axis=(0, 1)), error)
+
+
+def in_new_process(code, env=None):
+    """What this code prints in a new Python."""
+    done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
