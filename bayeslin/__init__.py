@@ -15,13 +15,17 @@ _HOMES = {
     "Normal": "model.priors",
     "Laplace": "model.priors",
     "ElasticNet": "model.priors",
+    "GP": "model.gp",
+    "near": "model.kernels",
+    "BayesLinRegressor": "estimators",
+    "GPRegressor": "estimators",
     "compare_ols": "checks.least_squares",
     "InputError": "errors",
     "UnsupportedError": "errors",
     "ConvergenceWarning": "errors",
     "DataWarning": "errors",
 }
-_MODULES = {"plot": "plot"}
+_MODULES = {"plot": "plot", "kernels": "model.kernels"}
 __all__ = [*_HOMES, *_MODULES]
 
 

@@ -3,15 +3,16 @@
 from typing import Any
 
 from bayeslin.data.design import read_design
-from bayeslin.errors import InputError, flag, whole
+from bayeslin.errors import InputError, UnsupportedError, flag, whole
 from bayeslin.inference import methods
 from bayeslin.inference.options import Run
+from bayeslin.model.gp import GPModel
 from bayeslin.model.hyperparameters import checked_distribution, checked_positive, is_numpyro
 from bayeslin.model.linear import LinearModel
 from bayeslin.model.resolve import canonical, resolve_likelihood, resolve_prior
 from bayeslin.results.fit import Fit
 
-MODELS = {"linear": LinearModel}
+MODELS: dict[str, Any] = {"linear": LinearModel, "gp": GPModel}
 
 
 def fit(
@@ -74,6 +75,8 @@ def fit(
     >>> line.coef.round(2)
     array([1.94])
     """
+    if str(method).strip().lower() == "gp":
+        raise UnsupportedError("A Gaussian process is a prior, not a method. Give prior='gp'.")
     method = canonical("method", method, methods.NAMES)
     if prior is None:
         prior = "flat" if method in ("ols", "mle") else "normal"

@@ -39,6 +39,17 @@ METHODS = [
         "normal noise, and no prior on the coefficients, the intercept or sigma",
         lambda model: model.has_normal_noise and _has_no_priors(model),
     ),
+    Method(
+        "conjugate",
+        "gp",
+        "gp.conjugate",
+        "a number for sigma and for every parameter of the kernel",
+        lambda model: model.is_conjugate,
+    ),
+    Method("map", "gp", "gp.map"),
+    Method("mle", "gp", "gp.mle"),
+    Method("svi", "gp", "gp.svi"),
+    Method("nuts", "gp", "gp.nuts"),
 ]
 NAMES = ["auto", *dict.fromkeys(method.name for method in METHODS)]
 

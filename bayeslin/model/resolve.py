@@ -6,6 +6,7 @@ from dataclasses import fields
 from typing import Any
 
 from bayeslin.errors import InputError, unknown
+from bayeslin.model.gp import GP
 from bayeslin.model.likelihoods import Likelihood, NormalNoise
 from bayeslin.model.priors import ElasticNet, Flat, Laplace, Normal, Prior
 
@@ -17,6 +18,7 @@ PRIORS: dict[str, type[Prior]] = {
     "laplace": Laplace,
     "lasso": Laplace,
     "elastic_net": ElasticNet,
+    "gp": GP,
 }
 LIKELIHOODS: dict[str, type[Likelihood]] = {
     "normal": NormalNoise,

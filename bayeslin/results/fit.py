@@ -74,6 +74,11 @@ class Fit:
         """The log marginal likelihood where it is exact, and otherwise None."""
         return self.posterior.extras.get("log_evidence")
 
+    @property
+    def kernel(self) -> Any:
+        """A Gaussian process's fitted kernel, usable as `GP(kernel=...)`, and otherwise None."""
+        return self.posterior.extras.get("kernel")
+
     @cached_property
     def idata(self) -> Any:
         """The draws as an ArviZ `DataTree`, built on first use.
