@@ -10,6 +10,7 @@ from bayeslin.inference.options import Run
 from bayeslin.model.hyperparameters import is_fixed, is_numpyro
 from bayeslin.model.priors import Flat, hint
 from bayeslin.model.resolve import home_of
+from bayeslin.model.shrinkage import Shrinkage
 from bayeslin.results.posterior import Posterior
 
 
@@ -29,14 +30,41 @@ def _has_no_priors(model: Any) -> bool:
     return isinstance(model.prior, Flat) and not stated
 
 
+def _has_normal_intercept(model: Any) -> bool:
+    """Whether the intercept's prior is normal, flat or absent."""
+    return is_fixed(model.priors.intercept) or type(model.priors.intercept).__name__ == "Normal"
+
+
+def _is_conjugate(model: Any) -> bool:
+    priors = model.priors
+    normal = isinstance(priors.density, Shrinkage) and priors.density.l1_ratio == 0
+    simple = is_fixed(priors.intercept) or (is_fixed(priors.sigma) and _has_normal_intercept(model))
+    return model.has_normal_noise and normal and simple
+
+
 # "auto" takes the first that applies.
 METHODS = [
+    Method(
+        "conjugate",
+        "linear",
+        "conjugate",
+        "normal noise and a flat or normal prior; a prior on the intercept must be a Normal, "
+        "with sigma known",
+        _is_conjugate,
+    ),
     Method("nuts", "linear", "nuts"),
     Method(
         "ols",
         "linear",
         "ols",
         "normal noise, and no prior on the coefficients, the intercept or sigma",
+        lambda model: model.has_normal_noise and _has_no_priors(model),
+    ),
+    Method(
+        "mle",
+        "linear",
+        "mle",
+        "no prior on the coefficients, the intercept or sigma",
         lambda model: model.has_normal_noise and _has_no_priors(model),
     ),
     Method(

@@ -36,6 +36,16 @@ class Shrinkage(NamedTuple):
         l1, l2 = self.rates(sigma, tau)
         return l2 + l1**2 / 2
 
+    def variance(self, sigma: Any, tau: Any) -> Any:
+        """The exact variance, in NumPy."""
+        if self.l1_ratio in (0, 1):
+            return 1 / self.precision(sigma, tau)
+        l1, l2 = self.rates(sigma, tau)
+        # Integrating by parts, l1 + l2 E|w| = 2 / Z and l1 E|w| + l2 E[w^2] = 1.
+        size = (2 * np.exp(-log_normalizer(l1, l2)) - l1) / l2
+        nearly_laplace = 2 / (l1**2 + 5 * l2)  # where the subtraction leaves too few digits
+        return np.where(l2 < 1e-4 * l1**2, nearly_laplace, (1 - l1 * size) / l2)
+
 
 def log_normalizer(l1: Any, l2: Any) -> Any:
     """log Z. It depends on sigma and tau, so leaving it out would bias both."""

@@ -22,6 +22,11 @@ class Anchor(NamedTuple):
     value: float = 0.0
     weight: float = 0.0
 
+    @classmethod
+    def of(cls, prior: Any, sigma: float) -> "Anchor":
+        """The same as a NumPyro `Normal`, at this sigma."""
+        return cls(float(prior.loc), (sigma / float(prior.scale)) ** 2)
+
 
 class Unshrunk(NamedTuple):
     """The free coefficients and the intercept, given the shrunk ones w.

@@ -70,6 +70,24 @@ class Fit:
         return self.posterior.cov
 
     @property
+    def penalty(self) -> float | None:
+        """For a mode, the strength in `RSS/2 + penalty * (a * L1 + (1-a) * L2^2 / 2)`.
+
+        It acts on standardized columns, or under `scale=` on `(coef - loc) / scale`.
+        """
+        return self.posterior.extras.get("penalty")
+
+    @property
+    def l1_ratio(self) -> float | None:
+        """For a mode, the `a` that goes with `penalty`. Under `tau` it is not the prior's own."""
+        return self.posterior.extras.get("l1_ratio")
+
+    @property
+    def history(self) -> Any:
+        """With `history=True`, the `objective`, `coef` and `intercept` at each iteration."""
+        return self.posterior.extras.get("history")
+
+    @property
     def log_evidence(self) -> float | None:
         """The log marginal likelihood where it is exact, and otherwise None."""
         return self.posterior.extras.get("log_evidence")

@@ -1,0 +1,168 @@
+"""The exact posterior under a flat or normal prior: a mixture over sigma and tau."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from bayeslin.data.rows import Rows, blocks
+from bayeslin.model.likelihoods import NormalNoise, StudentT
+from bayeslin.model.spectrum import Spectrum
+from bayeslin.model.system import System
+from bayeslin.results.classical import intervals_of
+from bayeslin.results.draws import LinearDraws
+from bayeslin.results.mixture import Mixture
+from bayeslin.results.posterior import Chains, Intervals, Parts, Values
+from bayeslin.results.scales import Scales
+
+INDISTINCT = 1e-5  # components that differ by less than this share of the variance act as one
+
+
+class Linear(NamedTuple):
+    """Some quantities `base + along @ (V.T @ w)`, plus noise that is independent of that.
+
+    The noise's variance is `unseen` times the prior's, for the part of w outside V, plus
+    `unshrunk` times sigma^2.
+    """
+
+    base: np.ndarray
+    along: np.ndarray
+    unseen: np.ndarray
+    unshrunk: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Conjugate(LinearDraws):
+    """At each node of `scales`, the coefficients are ridge regression plus normal or t noise.
+
+    Summaries and predictions are sums over the nodes. The draws are made only if asked for.
+    """
+
+    drawn: ClassVar[None] = None  # type: ignore[assignment, misc]
+    independent: ClassVar[bool] = True
+
+    system: System
+    spectrum: Spectrum
+    scales: Scales
+    shape: tuple[int, int]  # chains and draws
+    seed: int
+
+    def _given(self, sigma: np.ndarray, tau: np.ndarray) -> tuple[Any, Any, Any]:
+        """The mean and variance of w along each direction, and the prior's variance."""
+        prior = self.model.priors.density.variance(sigma, tau) + 0 * sigma
+        _, values, projection, _ = self.spectrum
+        precision = values**2 + (sigma**2 / prior)[:, None]
+        return values * projection / precision, sigma[:, None] ** 2 / precision, prior
+
+    @cached_property
+    def _nodes(self) -> tuple[Any, Any, Any]:
+        return self._given(self.scales.sigma, self.scales.tau)
+
+    def _mixture(self, linear: Linear, noise: Any = 0.0) -> Mixture:
+        (mean, variance, prior), scales = self._nodes, self.scales
+        loc = linear.base[:, None] + linear.along @ mean.T
+        square = linear.along**2 @ variance.T + np.outer(linear.unseen, prior)
+        square += np.outer(linear.unshrunk + noise, scales.sigma**2)
+        family = StudentT() if np.isfinite(scales.df) else NormalNoise()
+        return Mixture(loc, np.sqrt(square), family, {"df": scales.df}, scales.mass)
+
+    def _unseen(self, length: np.ndarray, along: np.ndarray) -> np.ndarray:
+        if self.spectrum.V.shape[0] == self.spectrum.V.shape[1]:
+            return np.zeros(len(along))
+        return np.maximum(length - np.einsum("ij,ij->i", along, along), 0)
+
+    def _at(self, X: np.ndarray) -> Linear:
+        """The regression function at these rows."""
+        priors, unshrunk = self.model.priors, self.system.unshrunk
+        X = X - unshrunk.centre
+        shrunk, free = X[:, priors.shrunk], X[:, priors.free]
+        on_w = shrunk / priors.unit - free @ unshrunk.slope
+        along = on_w @ self.spectrum.V
+        return Linear(
+            unshrunk.level + shrunk @ priors.loc + free @ unshrunk.mean,
+            along,
+            self._unseen(np.sum(on_w**2, axis=1), along),
+            unshrunk.intercept_sd**2 + np.sum((free @ unshrunk.root) ** 2, axis=1),
+        )
+
+    def _coef(self) -> Linear:
+        priors, unshrunk, V = self.model.priors, self.system.unshrunk, self.spectrum.V
+        base, length, noise = np.zeros((3, len(unshrunk.centre)))
+        along = np.zeros((len(base), V.shape[1]))
+        along[priors.shrunk], along[priors.free] = V / priors.unit[:, None], -unshrunk.slope @ V
+        base[priors.shrunk], base[priors.free] = priors.loc, unshrunk.mean
+        length[priors.shrunk], length[priors.free] = priors.unit**-2, (unshrunk.slope**2).sum(1)
+        noise[priors.free] = np.sum(unshrunk.root**2, axis=1)
+        return Linear(base, along, self._unseen(length, along), noise)
+
+    @cached_property
+    def _marginals(self) -> dict[str, Mixture]:
+        origin = np.zeros((1, len(self.system.unshrunk.centre)))
+        return {"intercept": self._mixture(self._at(origin)), "coef": self._mixture(self._coef())}
+
+    @cached_property
+    def estimates(self) -> Values:
+        w = self.spectrum.V @ (self.scales.mass @ self._nodes[0])
+        intercept, coef = self.system.coefficients(w)
+        return {"intercept": intercept, "coef": coef} | self.scales.estimates(self.model)
+
+    @cached_property
+    def sds(self) -> Values:
+        intercept, coef = (self._marginals[name].sd for name in ("intercept", "coef"))
+        return {"intercept": intercept[0], "coef": coef} | self.scales.sds(self.model)
+
+    @property
+    def cov(self) -> np.ndarray:
+        priors, unshrunk, mass = self.model.priors, self.system.unshrunk, self.scales.mass
+        (mean, variance, prior), along = self._nodes, self._coef().along
+        within = (along * (mass @ variance)) @ along.T
+        noise = mass @ self.scales.sigma**2
+        within[np.ix_(priors.free, priors.free)] += noise * unshrunk.root @ unshrunk.root.T
+        if self.spectrum.V.shape[0] > self.spectrum.V.shape[1]:
+            on_w = self.system.coefficients(np.eye(len(priors.shrunk)))[1]
+            on_w -= self.system.coefficients(np.zeros(len(priors.shrunk)))[1]
+            within += (mass @ prior) * (on_w.T @ on_w - along @ along.T)
+        if np.isfinite(self.scales.df):
+            within[within != 0] *= StudentT().variance(df=self.scales.df)
+        between = along @ (mean - mass @ mean).T * np.sqrt(mass)
+        return within + between @ between.T
+
+    def intervals(self, level: float) -> dict[str, Intervals]:
+        found = {name: intervals_of(each, level) for name, each in self._marginals.items()}
+        return found | self.scales.intervals(self.model, level)
+
+    def predictive(self, rows: Rows, noise: bool) -> Parts:
+        for part in blocks(len(rows), rows.X.shape[1] + len(self.scales.mass)):
+            yield part, _merged(self._mixture(self._at(rows.X[part]), noise / rows.weights[part]))
+
+    @cached_property
+    def chains(self) -> Chains:
+        rng, V = np.random.default_rng(self.seed), self.spectrum.V
+        count = self.shape[0] * self.shape[1]
+        sigma, tau = self.scales.draw(count, rng)
+        mean, variance, prior = self._given(sigma, tau)
+        z = rng.standard_normal((count, len(V)))
+        if V.shape[0] == V.shape[1]:
+            w = (mean + np.sqrt(variance) * z) @ V.T
+        else:
+            sd = np.sqrt(prior)[:, None]
+            w = (mean + (np.sqrt(variance) - sd) * (z @ V)) @ V.T + sd * z
+        noise = rng.standard_normal((count, 1 + self.system.unshrunk.root.shape[1]))
+        intercept, coef = self.system.coefficients(w, sigma[:, None] * noise)
+        values = {"intercept": intercept, "coef": coef, "sigma": sigma}
+        values |= {"tau": tau} if self.model.has_tau else {}
+        return Chains({n: v.reshape(*self.shape, *v.shape[1:]) for n, v in values.items()}, {})
+
+
+def _merged(mixture: Mixture) -> Mixture:
+    """One component in place of many that nearly coincide, as they do with many rows."""
+    assert mixture.mass is not None
+    square = mixture.scale**2 @ mixture.mass
+    between = (mixture.loc - mixture.mean[:, None]) ** 2 @ mixture.mass
+    uneven = (mixture.scale - np.sqrt(square)[:, None]) ** 2 @ mixture.mass
+    if np.any(between + uneven > INDISTINCT * square):
+        return mixture
+    assert mixture.family is not None
+    scale = np.sqrt(square + between / mixture.family.variance(**mixture.values))
+    return Mixture(mixture.mean[:, None], scale[:, None], mixture.family, mixture.values)
