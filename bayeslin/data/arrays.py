@@ -7,6 +7,11 @@ import numpy as np
 
 from bayeslin.errors import InputError, listing
 
+CHOICES = (
+    'Remove those rows or fill in their values, or fit with missing="drop" to leave out '
+    'incomplete rows, or with missing="fill" to keep them.'
+)
+
 
 def is_frame(value: Any) -> bool:
     return hasattr(value, "columns")
@@ -27,6 +32,8 @@ def as_numbers(name: str, value: Any) -> np.ndarray:
         raise InputError(f"The rows of {name} differ in length. Give each the same.") from None
     if array.dtype.kind == "O" and hasattr(value, "iloc"):
         array = value.to_numpy(dtype=object, na_value=np.nan)
+    if array.dtype.kind in "OU":
+        _refuse_words(name, array)
     if array.dtype.kind in "biuf":
         return array.astype(float, copy=False)
     for cell in array.flat:
@@ -41,9 +48,23 @@ def as_numbers(name: str, value: Any) -> np.ndarray:
     return array.astype(float)
 
 
+def _refuse_words(name: str, array: np.ndarray) -> None:
+    """Point at the cell that made a column of numbers into text."""
+    for position, cell in enumerate(array.flat):
+        if isinstance(cell, str):
+            try:
+                float(cell)
+            except ValueError:
+                where = f" at position {position}" if array.ndim == 1 else ""
+                raise InputError(
+                    f"{name} must hold real numbers, but it holds {str(cell)!r}{where}. "
+                    "Convert it to numbers, or leave it out."
+                ) from None
+
+
 def as_matrix(X: Any) -> np.ndarray:
     """X as (rows, columns). One dimension means one column."""
-    if is_frame(X):
+    if is_frame(X) and hasattr(X, "iloc"):
         for column, dtype in X.dtypes.items():
             if dtype.kind not in "biuf":
                 as_numbers(f"Column {column!r}", X[column])
@@ -53,8 +74,8 @@ def as_matrix(X: Any) -> np.ndarray:
     return array if array.ndim == 2 else array.reshape(-1, 1)
 
 
-def as_vector(name: str, value: Any, rows: int) -> np.ndarray:
-    """A finite copy with one number for each row."""
+def as_vector(name: str, value: Any, rows: int, gaps: bool = False) -> np.ndarray:
+    """A copy with one finite number for each row, or NaN where `gaps` allows it."""
     array = as_numbers(name, value)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
@@ -62,15 +83,15 @@ def as_vector(name: str, value: Any, rows: int) -> np.ndarray:
         raise InputError(
             f"{name} has shape {array.shape}, but X has {rows} rows. Give one number for each row."
         )
-    require_finite(name, array[:, None], [name])
+    require_finite(name, (np.where(np.isnan(array), 0, array) if gaps else array)[:, None], [name])
     return array.copy()
 
 
-def as_multipliers(name: str, value: Any, rows: int) -> np.ndarray:
+def as_multipliers(name: str, value: Any, rows: int, gaps: bool = False) -> np.ndarray:
     """Weights or counts: ones if left out, and never negative."""
     if value is None:
         return np.ones(rows)
-    array = as_vector(name, np.full(rows, value) if np.isscalar(value) else value, rows)
+    array = as_vector(name, np.full(rows, value) if np.isscalar(value) else value, rows, gaps)
     if (array < 0).any():
         raise InputError(
             f"{name} are negative at positions {listing(np.flatnonzero(array < 0))}. "
@@ -90,7 +111,9 @@ def require_finite(name: str, array: np.ndarray, names: Sequence[str]) -> None:
     where = "" if list(names) == [name] else f" in {listing(names[j] for j in suspects)}"
     if not bad.any():
         raise InputError(f"{name} has numbers too large to square{where}. Use larger units.")
+    remedy = "Remove those rows or correct their values."
     raise InputError(
         f"{name} has NaN or infinity{where}, at positions "
-        f"{listing(np.flatnonzero(bad.any(axis=1)))}. Remove those rows or fill in their values."
+        f"{listing(np.flatnonzero(bad.any(axis=1)))}. "
+        + (CHOICES if np.isnan(array[:, suspects]).any() else remedy)
     )

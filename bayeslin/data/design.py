@@ -1,27 +1,38 @@
 """The training data as a method sees it: an encoder, the rows, and their summary."""
 
 import zlib
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from bayeslin.data.arrays import as_matrix, is_frame
+from bayeslin.data.arrays import as_matrix, require_finite
 from bayeslin.data.compression import Moments, moments_of
-from bayeslin.data.encoding import Encoder, column_names
+from bayeslin.data.encoding import Encoder, named_columns, unencoded
+from bayeslin.data.formula import Formula, of_columns, parse
+from bayeslin.data.learning import NO_ROWS, learn
+from bayeslin.data.recipe import Recipe
 from bayeslin.data.rows import Rows
-from bayeslin.errors import InputError, UnsupportedError, unknown
+from bayeslin.data.table import Table, as_table, from_matrix
+from bayeslin.errors import InputError, UnsupportedError, listing, unknown, warn
 
 COPIED_CELLS = 2**22  # a larger X is shared with the caller, to keep the peak memory low
+MISSING_CHOICES = ("raise", "drop", "fill")
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """An encoder with the training rows, or with only their moments."""
+    """An encoder with the training rows, or with only their moments.
+
+    Where the model's columns all come from one column of numbers, as in `y ~ bs(x, df=6)`,
+    `raw` holds its value in each of the rows, and `encoder.columns` its name.
+    """
 
     encoder: Encoder
     source: Rows | Moments
+    raw: np.ndarray | None = None
     fingerprint: int = field(init=False)
 
     def __post_init__(self) -> None:
@@ -65,26 +76,110 @@ def read_design(
     weights: Any = None,
     counts: Any = None,
     missing: str = "raise",
+    intercept: bool = True,
+    unused_levels: bool = False,
 ) -> Design:
-    """Check the user's input, and learn how to encode it."""
-    if missing != "raise":
-        raise InputError(unknown("value of missing=", missing, ["raise"]))
-    if y is None:
-        raise InputError("y is missing. Give the response as the second argument: fit(X, y).")
-    if hasattr(X, "to_frame") and X.name is not None:
-        X = X.to_frame()
-    label = y if isinstance(y, str) else getattr(y, "name", None)
-    response = "y" if label is None else str(label)
-    if is_frame(X):
-        roles = {value for value in (y, weights, counts) if isinstance(value, str)}
-        names = tuple(name for name in column_names(X) if name not in roles)
-        encoder = Encoder(names, response, named=True)
-    else:
-        X = X if hasattr(X, "iloc") else as_matrix(X)
-        encoder = Encoder(tuple(f"x{j}" for j in range(as_matrix(X).shape[1])), response)
-    rows = encoder.rows(X, y, weights, counts).used()
-    if not len(rows):
-        raise InputError("There are no rows to fit. Give at least one whose weight is not zero.")
-    return Design(
-        encoder, replace(rows, X=np.array(rows.X)) if rows.X.size <= COPIED_CELLS else rows
+    """Check the user's input, and learn how to encode it.
+
+    Without an `intercept`, the first category has a column for every level. `unused_levels`
+    keeps the levels of a categorical type that no row has, for an encoder that later chunks share.
+    """
+    if not isinstance(missing, str) or missing not in MISSING_CHOICES:
+        raise InputError(unknown("value of missing=", missing, MISSING_CHOICES))
+    formula, table = None, None if isinstance(X, str) else as_table(X)
+    if isinstance(X, str):
+        if data is None and hasattr(y, "columns"):  # as in fit("y ~ x", frame)
+            y, data = None, y
+        table = _data(X, data)
+        formula, X = parse(X, table.keys, _named(y, weights, counts)), data
+    elif data is not None:
+        raise InputError('data= goes with a formula, as in fit("y ~ x", data=frame).')
+    encoder = _outline(formula, table, y, intercept)
+    if formula is None:
+        if table is None:
+            matrix: Any = as_matrix(X)
+            encoder = replace(encoder, names=tuple(f"x{j}" for j in range(matrix.shape[1])))
+        else:
+            encoder = _with_predictors(encoder, table, y, _named(y, weights, counts))
+            matrix = table.numeric(encoder.names) if missing == "raise" else None
+        if matrix is not None and missing == "raise":  # numbers already: nothing to learn
+            require_finite("X", matrix, encoder.names)
+            rows = unencoded(X, table, len(matrix), y, weights, counts)
+            return Design(encoder, _kept(replace(rows, X=matrix).used()))
+        formula = of_columns(encoder.names)
+    columns = table or from_matrix(X, encoder.names)
+    given = unencoded(X, table, columns.length, y, weights, counts, gaps=True)
+    formula = replace(formula, intercept=encoder.intercept)
+    return _learned(
+        encoder, *learn(formula, columns, given, encoder.response, missing, unused_levels)
     )
+
+
+def _named(*values: Any) -> set[str]:
+    return {value for value in values if isinstance(value, str)}
+
+
+def _data(formula: str, data: Any) -> Table:
+    if (table := as_table(data)) is None:
+        raise InputError(
+            f"The formula {formula!r} needs data=, a data frame or a dict of columns, "
+            f"but got {type(data).__name__}."
+        )
+    return table
+
+
+def _outline(formula: Formula | None, table: Table | None, y: Any, intercept: bool) -> Encoder:
+    """An encoder that knows its response, but no columns yet."""
+    left = formula.response if formula else None
+    if left and y is not None:
+        raise InputError("The response is given twice: in the formula and as y. Leave y out.")
+    if not left and y is None:
+        raise InputError(
+            'y is missing. Give the response as in fit(X, y), or fit("y ~ x", data=frame).'
+        )
+    label = left.label if left else y if isinstance(y, str) else getattr(y, "name", None)
+    return Encoder(
+        names=(),
+        response="y" if label in (None, "") else str(label),
+        named=table is not None,
+        intercept=intercept and (formula is None or formula.intercept),
+        finds_y=y is None or isinstance(y, str),
+    )
+
+
+def _with_predictors(encoder: Encoder, table: Table, y: Any, taken: set[str]) -> Encoder:
+    """All the columns that have no other role, be it by name or as in fit(frame, frame.y)."""
+    name = encoder.response
+    if name in table.keys and type(table[name]) is type(y) and hasattr(y, "equals"):
+        if y.equals(table[name]):
+            taken = taken | {name}
+            note = f"The column {name!r} is the response, so it is not a predictor."
+            encoder = replace(encoder, notes=(note,), finds_y=True)
+        else:
+            warn(
+                f"y is named {name!r}, and so is a column of X, which is used as a predictor. "
+                "If y was made from it, drop that column. Otherwise rename y."
+            )
+    return replace(encoder, names=tuple(name for name in table.keys if name not in taken))
+
+
+def _learned(
+    outline: Encoder, recipe: Recipe, rows: Rows, cells: dict[str, Any], notes: list[str]
+) -> Design:
+    names, indicators = named_columns(recipe)
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+        raise InputError(f"Two of the model's columns are named {listing(repeated)}. Rename one.")
+    require_finite("X", rows.X, names)
+    require_finite(outline.response, rows.y[:, None], [outline.response])
+    notes = [*outline.notes, *notes]
+    encoder = replace(
+        outline, names=names, indicators=indicators, notes=tuple(notes), recipe=recipe
+    )
+    alone = [source.kind for source in recipe.sources] == ["number"]
+    return Design(encoder, rows, np.array(cells[encoder.columns[0]]) if alone else None)
+
+
+def _kept(rows: Rows) -> Rows:
+    if not len(rows):
+        raise InputError(NO_ROWS)
+    return replace(rows, X=np.array(rows.X)) if rows.X.size <= COPIED_CELLS else rows

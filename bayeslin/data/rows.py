@@ -20,6 +20,8 @@ class Rows:
     """Finite float64 arrays: `X` is (rows, columns), and the others are (rows,).
 
     `y` is empty in rows that are only to be predicted. `index` holds the user's row labels.
+    Where `missing="drop"` left some new rows out, `given` holds the labels of them all, and
+    the positions of those that are here.
     """
 
     X: np.ndarray
@@ -27,6 +29,7 @@ class Rows:
     weights: np.ndarray
     counts: np.ndarray
     index: Any
+    given: tuple[Any, np.ndarray] | None = None
 
     def __len__(self) -> int:
         return self.X.shape[0]
@@ -43,3 +46,17 @@ class Rows:
         """The rows whose weight and count are both above zero."""
         kept = np.flatnonzero((self.weights > 0) & (self.counts > 0))
         return self if len(kept) == len(self) else self.take(kept)
+
+    @property
+    def given_index(self) -> Any:
+        """The labels of all the rows that were given, incomplete ones included."""
+        return self.index if self.given is None else self.given[0]
+
+    def padded(self, values: np.ndarray) -> np.ndarray:
+        """Values whose last axis runs over these rows, with NaN put in for the incomplete ones."""
+        if self.given is None:
+            return values
+        index, positions = self.given
+        full = np.full((*values.shape[:-1], len(index)), np.nan)
+        full[..., positions] = values
+        return full

@@ -1,0 +1,203 @@
+"""The two kinds of factor, numeric and categorical: how each is learned, and its columns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayeslin.data.arrays import as_numbers
+from bayeslin.data.columns import MISSING, Cells, Labels, as_labels, level_name
+from bayeslin.data.expressions import Expression
+from bayeslin.data.formula import Part
+from bayeslin.errors import InputError, listing, unknown
+
+MOST_LEVELS = 5_000
+MOST_REPEATED = 10**7  # rows that counts may stand for, when knots and centres are learned
+
+
+@dataclass(frozen=True)
+class Numeric:
+    """One column of numbers, or several where the expression is a basis such as `bs`."""
+
+    expression: Expression
+    suffixes: tuple[str, ...] = ("",)
+
+    def names(self, reduced: bool) -> list[str]:
+        return [self.expression.label + suffix for suffix in self.suffixes]
+
+    def values(self, cells: Mapping[str, Cells], index: Any) -> np.ndarray:
+        matrix = _as_matrix(self.expression, self.expression.evaluate(cells), len(index))[0]
+        if not (finite := np.isfinite(matrix)).all():
+            rows = listing(index[j] for j in np.flatnonzero(~finite.all(axis=1))[:1000])
+            why = "" if self.expression.is_column else ", as the log of zero or less is not"
+            raise InputError(
+                f"{self.expression.label} is not a finite number in the rows {rows}{why}. "
+                "Correct or remove those rows" + (", or change the formula." if why else ".")
+            )
+        return matrix
+
+    def columns(self, values: np.ndarray, reduced: bool) -> np.ndarray:
+        return values
+
+
+@dataclass(frozen=True)
+class Category:
+    """An indicator for each level. Reduced, it lacks the reference's, or follows `contrasts`."""
+
+    expression: Expression
+    levels: tuple[str, ...]
+    shares: tuple[float, ...]  # of the training weight, which is what an unseen level gets
+    reference: int = 0
+    contrasts: tuple[tuple[float, ...], ...] = ()  # (levels, columns)
+    suffixes: tuple[str, ...] = ()  # of the contrasts' columns
+
+    def names(self, reduced: bool) -> list[str]:
+        label = self.expression.label
+        if not reduced:
+            return [f"{label}[{level}]" for level in self.levels]
+        if self.contrasts:
+            return [label + suffix for suffix in self.suffixes]
+        return [f"{label}[T.{level}]" for j, level in enumerate(self.levels) if j != self.reference]
+
+    def values(self, cells: Mapping[str, Cells], index: Any) -> np.ndarray:
+        """Each row's position among the levels, or -1 for a level that training did not have."""
+        return _positions(labels_of(self.expression, cells), self.levels)
+
+    def columns(self, values: np.ndarray, reduced: bool) -> np.ndarray:
+        if reduced and self.contrasts:
+            return np.vstack([self.contrasts, np.dot(self.shares, self.contrasts)])[values]
+        shown = np.arange(len(self.levels))
+        shown = np.delete(shown, self.reference) if reduced else shown
+        indicators = (shown[:, None] == values).T
+        if (unseen := values < 0).any():
+            indicators = indicators.astype(float)
+            indicators[unseen] = np.take(self.shares, shown)
+        return indicators
+
+
+Factor = Numeric | Category
+
+
+def labels_of(expression: Expression, cells: Mapping[str, Cells]) -> Labels:
+    return _as_labels(expression, expression.evaluate(cells))
+
+
+def _as_labels(expression: Expression, value: Any) -> Labels:
+    return value if isinstance(value, Labels) else as_labels(expression.label, value)
+
+
+def _positions(labels: Labels, levels: tuple[str, ...]) -> np.ndarray:
+    place = {level: j for j, level in enumerate(levels)}
+    return np.array([place.get(level, -1) for level in [*labels.levels, MISSING]])[labels.codes]
+
+
+def _as_matrix(expression: Expression, value: Any, rows: int) -> tuple[np.ndarray, tuple[str, ...]]:
+    """The value as (rows, columns), and what each column adds to the name."""
+    fields = getattr(getattr(value, "__formulaic_metadata__", None), "column_names", None)
+    value = getattr(value, "__wrapped__", value)
+    if isinstance(value, dict):
+        fields, value = list(value), np.column_stack(list(value.values()))
+    array = as_numbers(expression.label, value)
+    if array.ndim not in (1, 2) or len(array) != rows:
+        raise InputError(f"The formula's term {expression.label} must have a value for each row.")
+    if array.ndim == 1:
+        return array[:, None], ("",)
+    return array, tuple(f"[{field}]" for field in fields or range(array.shape[1]))
+
+
+def learn_factor(
+    part: Part, cells: Mapping[str, Cells], weights: np.ndarray, counts: np.ndarray, unused: bool
+) -> Factor:
+    """Learn from the training rows. `unused` keeps the levels that no row has."""
+    expression = part.expression
+    if not expression.is_column:
+        rows: Any = slice(None)
+        if (counts > 1).any() and not (counts % 1).any() and counts.sum() <= MOST_REPEATED:
+            rows = np.repeat(np.arange(len(counts)), counts.astype(int))
+        expression = expression.learned({name: cells[name][rows] for name in expression.columns})
+    value = expression.evaluate(cells)
+    factor: Factor
+    if part.options or isinstance(value, Labels) or _is_text(value):
+        options = part.options.evaluate(cells) if part.options else (None, None)
+        labels = _as_labels(expression, value)
+        factor = _category(expression, labels, weights * counts, unused, *options)
+    else:
+        factor = Numeric(expression, _as_matrix(expression, value, len(counts))[1])
+    if not expression.is_column:
+        _require_rowwise(factor, cells, len(counts))
+    return factor
+
+
+def _is_text(value: Any) -> bool:
+    if getattr(getattr(value, "dtype", None), "kind", "f") not in "OUT":
+        return False
+    return hasattr(value, "cat") or any(isinstance(cell, str) for cell in value)
+
+
+def _require_rowwise(factor: Factor, cells: Mapping[str, Cells], rows: int) -> None:
+    """Refuse a term such as x - x.mean(), which would mean something else for new rows."""
+    whole = factor.values(cells, range(rows))
+    for row in {0, rows // 2, rows - 1}:
+        alone = {name: cells[name][row : row + 1] for name in factor.expression.columns}
+        try:
+            values = factor.values(alone, range(1))
+        except InputError:
+            values = np.full(1, np.nan)
+        if not np.allclose(values, whole[row], rtol=1e-9, atol=1e-12 * np.abs(whole).max()):
+            raise InputError(
+                f"The formula's term {factor.expression.label} depends on the other rows, so "
+                "predictions would be wrong. Use center(x) or scale(x), which remember the "
+                "training rows, or compute the column beforehand."
+            )
+
+
+def _category(
+    expression: Expression,
+    labels: Labels,
+    weights: np.ndarray,
+    unused: bool,
+    contrasts: Any,
+    order: Any,
+) -> Category:
+    found = tuple(dict.fromkeys([*labels.levels, MISSING]))
+    totals = np.bincount(_positions(labels, found), weights, len(found))
+    weight = dict(zip(found, totals.tolist(), strict=True))
+    if order is not None:
+        found = tuple(dict.fromkeys([*map(level_name, order), MISSING]))
+        if others := [level for level in weight if weight[level] and level not in found]:
+            raise InputError(f"{expression.label} lacks the levels {listing(others)}. Add them.")
+    levels = tuple(level for level in found if weight.get(level) or (unused and level != MISSING))
+    if len(levels) > MOST_LEVELS:
+        raise InputError(
+            f"{expression.label} has {len(levels):,} levels, and the limit is {MOST_LEVELS:,}. "
+            "Group its rare levels, or leave it out."
+        )
+    shares = tuple(weight.get(level, 0.0) / float(totals.sum()) for level in levels)
+    coding = {} if contrasts is None else _coding(expression.label, levels, contrasts)
+    return Category(expression, levels, shares, **coding)
+
+
+def _coding(label: str, levels: tuple[str, ...], contrasts: Any) -> dict[str, Any]:
+    """The reference level or the matrix that formulaic's contrasts stand for."""
+    from formulaic.transforms.contrasts import Contrasts, SASContrasts, TreatmentContrasts
+
+    contrasts = contrasts() if isinstance(contrasts, type) else contrasts
+    if isinstance(contrasts, TreatmentContrasts):
+        if contrasts.base is TreatmentContrasts().base:
+            return {"reference": len(levels) - 1 if isinstance(contrasts, SASContrasts) else 0}
+        if (base := level_name(contrasts.base)) not in levels:
+            raise InputError(unknown(f"reference level in {label},", base, levels))
+        return {"reference": levels.index(base)}
+    if not isinstance(contrasts, Contrasts):
+        raise InputError(
+            f"{label} needs contrasts such as Treatment('a') or Sum as its second part."
+        )
+    if len(levels) < 2:
+        return {}
+    matrix = contrasts.get_coding_matrix(list(levels), reduced_rank=True)
+    form = contrasts.get_factor_format(list(levels), reduced_rank=True)
+    return {
+        "contrasts": tuple(map(tuple, matrix.to_numpy(float).tolist())),
+        "suffixes": tuple(form.format(name="", field=field) for field in matrix.columns),
+    }

@@ -1,0 +1,253 @@
+"""From a formula's text to its response and terms.
+
+formulaic works out the terms, but it sees only plain stand-in names: its parser can evaluate
+code, and it mixes up names such as `a b` and a_b.
+"""
+
+import ast
+import builtins
+import inspect
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from bayeslin.data.expressions import Expression, Module
+from bayeslin.data.functions import CALLABLE, CONSTANTS, OFFER, unlisted
+from bayeslin.errors import InputError, unknown
+
+STRING = r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
+PIECE = re.compile(
+    rf"`(?P<quoted>[^`]*)`|\bQ\(\s*(?P<q>{STRING})\s*\)|{STRING}"
+    r"|(?P<word>[\w.]+)(?P<after>\s*(?:\(|=(?!=)))?"
+)
+STAND_IN = re.compile(r"\b_c(\d+)_\b")
+RESERVED = {"in", "is", "and", "or", "not", "if", "else", "for", "True", "False", "None"}
+MOST_PRODUCTS = 300_000  # that a power such as (a + b + c)**2 may multiply out
+
+
+@dataclass(frozen=True)
+class Part:
+    """A factor as written. `options` are the other arguments of a `C(...)` around it."""
+
+    expression: Expression
+    options: Expression | None = None
+    written: bool = True  # False for a column that came in through "." or a whole frame
+
+
+@dataclass(frozen=True)
+class Formula:
+    response: Expression | None
+    terms: tuple[tuple[Part, ...], ...]
+    intercept: bool = True
+
+
+def of_columns(names: Iterable[str]) -> Formula:
+    """The formula that a frame stands for: each column is a term."""
+    return Formula(None, tuple((_column(name, False),) for name in names))
+
+
+def check_formula(formula: str, columns: Collection[str] | None = None) -> None:
+    """Refuse a formula that goes beyond the listed functions, without evaluating any of it.
+
+    Give the table's `columns` where they are known: a name such as Sepal.Length then needs
+    no backticks.
+
+    >>> check_formula("log(price) ~ bs(area, df=4) + C(district)")
+    """
+    names = list(columns or ())
+    text = _with_stand_ins(formula, names, open_ended=columns is None)
+    variables = None if columns is None else {f"_c{j}_" for j in range(len(names))}
+    for token in _tokens(text, formula):
+        if token.kind.value == "python":
+            for beyond in unlisted(_tree(token.token, names), variables):
+                raise InputError(
+                    f"The formula uses {_shown(beyond, names)!r}, which is neither a column nor "
+                    f"a function that a formula from a file may call. {OFFER}"
+                )
+
+
+def parse(formula: str, columns: Collection[str], taken: Collection[str] = ()) -> Formula:
+    """The terms. "." stands for the columns that are neither in the response nor `taken`."""
+    import formulaic
+
+    names = list(columns)
+    tokens = _tokens(_with_stand_ins(formula, names), formula)
+    parts: dict[str, Part] = {}
+    stand_ins: dict[str, str] = {}
+    words: list[str] = []
+    for token in tokens:
+        word = "%in%" if token.token == "in" else token.token
+        if token.kind.value == "python":
+            tree = _tree(word, names)
+            word = ast.unparse(tree)
+            if not STAND_IN.fullmatch(word):
+                word = stand_ins.setdefault(word, f"_f{len(stand_ins)}_")
+                parts[word] = _part(tree, names)
+        if found := STAND_IN.fullmatch(word):
+            parts[word] = _column(names[int(found[1])], True)
+        elif token.kind.value == "name" and word != ".":
+            raise InputError(unknown("column", word, names) + _BACKTICKS)
+        _check_operator(word, words, len(names))
+        words.append(word)
+    left = next((words[:j] for j, word in enumerate(words) if word.startswith("~")), [])
+    if len(left) > 1 or (left and left[0] not in parts):
+        raise InputError(f"{formula!r} needs one response left of ~. Put arithmetic in I(...).")
+    response = parts[left[0]].expression if left else None
+    used = {*taken, *(response.columns if response else ())}
+    rest = {f"_c{j}_": _column(name, False) for j, name in enumerate(names) if name not in used}
+    try:
+        right: Any = formulaic.Formula(
+            " ".join(words[len(left) :]), _context={"__formulaic_variables_available__": list(rest)}
+        )
+    except formulaic.errors.FormulaicError as error:
+        raise _unreadable(formula, error, names) from None
+    terms, parts = [[factor.expr for factor in term.factors] for term in right], rest | parts
+    if any(word not in parts for term in terms if term != ["1"] for word in term):
+        raise InputError(f"{formula!r} multiplies a term by a number. Write it as I(2 * x).")
+    if left and [left[0]] in terms:
+        raise InputError(f"{formula!r} has its response on both sides. Remove it from the right.")
+    found_terms = tuple(tuple(parts[word] for word in term) for term in terms if term != ["1"])
+    return Formula(response, found_terms, ["1"] in terms)
+
+
+_BACKTICKS = " A name with spaces or symbols goes in backticks."
+
+
+def _column(name: str, written: bool) -> Part:
+    return Part(Expression(name, (name,)), written=written)
+
+
+def _with_stand_ins(formula: str, names: list[str], open_ended: bool = False) -> str:
+    """The text with _c0_, _c1_ and so on for the columns. If `open_ended`, `names` grows."""
+    place = {name: j for j, name in enumerate(names)}
+
+    def swap(match: re.Match[str]) -> str:
+        name = ast.literal_eval(match["q"]) if match["q"] else match["quoted"]
+        if name is not None:
+            if name not in place:
+                if not open_ended:
+                    raise InputError(unknown("column", name, names))
+                place[name] = len(names)
+                names.append(name)
+            return f"_c{place[name]}_"
+        word = match["word"]
+        if not word or word in RESERVED or re.fullmatch(r"[\d.]+", word):
+            return match[0]
+        if word in place and not match["after"]:
+            return f"_c{place[word]}_"
+        head, dot, rest = match[0].partition(".")  # as in x.clip(0)
+        ours = dot and head in place and word not in CALLABLE | CONSTANTS
+        return f"_c{place[head]}_.{rest}" if ours else match[0]
+
+    return PIECE.sub(swap, formula)
+
+
+def _shown(code: str, names: list[str]) -> str:
+    def name(match: re.Match[str]) -> str:
+        found = names[int(match[1])] if int(match[1]) < len(names) else match[0]
+        return found if found.replace(".", "_").isidentifier() else f"`{found}`"
+
+    return STAND_IN.sub(name, code)
+
+
+def _tokens(text: str, formula: str) -> list[Any]:
+    from formulaic.errors import FormulaicError
+    from formulaic.parser.algos import tokenize
+
+    try:
+        return list(tokenize(text))
+    except FormulaicError as error:
+        raise _unreadable(formula, error, []) from None
+
+
+def _unreadable(formula: str, error: Exception, names: list[str]) -> InputError:
+    reason = _shown(str(error).partition("\n")[0], names).rstrip(".")
+    return InputError(f"The formula {formula!r} cannot be read: {reason}.{_BACKTICKS}")
+
+
+def _tree(code: str, names: list[str]) -> ast.expr:
+    try:
+        return ast.parse(code.strip(), mode="eval").body
+    except (SyntaxError, RecursionError) as error:
+        raise _unreadable(_shown(code, names), Exception(error.args[0]), names) from None
+
+
+def _check_operator(word: str, before: list[str], columns: int) -> None:
+    if "|" in word:
+        raise InputError(
+            "A formula cannot have |, as in (1 | group). Add the group as a term: the prior "
+            "then shrinks its levels."
+        )
+    if len(before) < 2 or before[-1] not in ("**", "^") or not word.isdigit():
+        return
+    depth = count = 0
+    for earlier in reversed(before[:-1]):
+        depth += (earlier == ")") - (earlier == "(")
+        count += columns if earlier == "." else earlier.startswith("_")
+        if not depth:
+            break
+    if count == 1:
+        raise InputError(f"In a formula, x**{word} is just x. For the power, write I(x**{word}).")
+    if count ** min(int(word), 64) > MOST_PRODUCTS:
+        raise InputError(
+            f"{count} terms to the power {word} make more than the limit of {MOST_PRODUCTS:,} "
+            "products. Name the interactions that you need."
+        )
+
+
+def _part(tree: ast.expr, names: list[str]) -> Part:
+    label = _shown(ast.unparse(tree), names)
+    if isinstance(tree, ast.Call) and ast.unparse(tree.func) == "C" and tree.args:
+        options = ast.Call(ast.Name("_options"), tree.args[1:], tree.keywords)
+        part = Part(_expression(tree.args[0], label, names), _expression(options, label, names))
+    else:
+        part = Part(_expression(tree, label, names))
+    if not part.expression.columns:
+        raise InputError(f"The formula's term {label} uses no column of the table. Add it there.")
+    return part
+
+
+def _options(contrasts: Any = None, *, levels: Any = None) -> tuple[Any, Any]:
+    return contrasts, levels
+
+
+def _expression(tree: ast.expr, label: str, names: list[str]) -> Expression:
+    """Number the columns, write in the caller's constants, and keep the caller's functions."""
+    columns: dict[str, int] = {}
+    outside: dict[str, Any] = {}
+    known = {name.partition(".")[0] for name in CALLABLE | CONSTANTS}
+    bound = {n.arg for n in ast.walk(tree) if isinstance(n, ast.arg)}  # by a lambda
+
+    class Resolved(ast.NodeTransformer):
+        def visit_Name(self, node: ast.Name) -> ast.AST:
+            if found := STAND_IN.fullmatch(node.id):
+                return ast.Name(f"_{columns.setdefault(names[int(found[1])], len(columns))}")
+            if node.id in known or node.id in bound:
+                return node
+            value = _options if node.id == "_options" else _callers(node.id, names)
+            plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+            cells = plain if isinstance(plain, list | tuple) else [plain]
+            if len(cells) <= 1000 and all(type(cell) in (int, float, str, bool) for cell in cells):
+                return ast.parse(repr(plain), mode="eval").body
+            outside[node.id] = Module(value.__name__) if isinstance(value, ModuleType) else value
+            return node
+
+    code = ast.unparse(Resolved().visit(tree))
+    return Expression(label, tuple(columns), code, outside=outside)
+
+
+def _callers(name: str, names: list[str]) -> Any:
+    """What this name means at the user's own line."""
+    package, frame = Path(__file__).parents[1], inspect.currentframe()
+    while frame and Path(frame.f_code.co_filename).is_relative_to(package):
+        frame = frame.f_back
+    for scope in (*((frame.f_locals, frame.f_globals) if frame else ()), vars(builtins)):
+        if name in scope:
+            return scope[name]
+    functions = sorted(name for name in CALLABLE if "." not in name)
+    raise InputError(unknown("column or function", name, [*names, *functions]) + _BACKTICKS)

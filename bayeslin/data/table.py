@@ -1,0 +1,143 @@
+"""One view of every kind of table: pandas and Polars frames, dicts, records and matrices."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayeslin.data.arrays import as_matrix, index_of, is_frame
+from bayeslin.errors import InputError, listing, unknown
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns of one length, found by their names as text. Nothing is copied."""
+
+    source: Any  # a frame, or a dict of columns
+    keys: dict[str, Any]  # the source's own key for each name
+    length: int
+    labels: Any = None  # the pandas index, where there is one
+
+    @property
+    def index(self) -> Any:
+        return range(self.length) if self.labels is None else self.labels
+
+    def __getitem__(self, name: str) -> Any:
+        return self.source[self.keys[name]]
+
+    def require(self, names: Iterable[str]) -> None:
+        if absent := [name for name in names if name not in self.keys]:
+            raise InputError(
+                f"X lacks the columns {listing(absent)}. Add them. It has {listing(self.keys)}."
+            )
+
+    def numeric(self, names: Sequence[str]) -> np.ndarray | None:
+        """These columns as one matrix, if the frame already holds them all as plain numbers."""
+        if not is_frame(self.source) or not names:
+            return None
+        frame, keys = self.source, [self.keys[name] for name in names]
+        if keys != list(frame.columns):
+            frame = frame[keys]
+        if not all(_is_plain(dtype) for dtype in set(frame.dtypes)):
+            return None
+        return frame.to_numpy().astype(float, copy=False)
+
+
+def _is_plain(dtype: Any) -> bool:
+    if isinstance(dtype, np.dtype):
+        return dtype.kind in "iuf"
+    return hasattr(dtype, "is_float") and (dtype.is_float() or dtype.is_integer())  # Polars
+
+
+def as_table(X: Any) -> Table | None:
+    """X as a table if its columns have names, and otherwise None."""
+    if hasattr(X, "collect_schema") and hasattr(X, "collect"):  # a lazy Polars frame
+        X = X.collect()
+    elif hasattr(X, "column_names") and hasattr(X, "to_pandas"):  # an Arrow table
+        X = X.to_pandas()
+    elif is_series(X) and X.name not in (None, ""):
+        X = X.to_frame()
+    if is_frame(X):
+        return Table(X, _keys(X.columns), len(X), index_of(X))
+    if isinstance(X, np.ndarray) and X.dtype.names:
+        X = {name: X[name] for name in X.dtype.names}
+    elif isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
+        X = {key: [row.get(key) for row in X] for key in {key: 0 for row in X for key in row}}
+    return _from_dict(X) if isinstance(X, Mapping) else None
+
+
+def is_series(value: Any) -> bool:
+    return hasattr(value, "to_frame") and hasattr(value, "dtype")
+
+
+def from_matrix(X: Any, names: Sequence[str], dtype: Any = float) -> Table:
+    """A table whose columns take these names by position."""
+    matrix = as_matrix(X) if dtype is float else np.asarray(X, dtype=dtype)
+    matrix = matrix if matrix.ndim > 1 else matrix.reshape(-1, 1)
+    require_width(matrix, names)
+    columns = dict(zip(names, matrix.T, strict=True))
+    return Table(columns, _keys(names), len(matrix), index_of(X))
+
+
+def require_width(matrix: np.ndarray, names: Sequence[str]) -> None:
+    if matrix.shape[1:] != (len(names),):
+        raise InputError(
+            f"X has {matrix.shape[1]} columns, but the fit has {len(names)}. "
+            "Give an array of shape (rows, columns), such as [[1, 2]] for one row of two."
+        )
+
+
+def _keys(columns: Iterable[Any]) -> dict[str, Any]:
+    keys = list(columns)
+    found = {str(key): key for key in keys}
+    if len(found) < len(keys):
+        repeated = [name for name, times in Counter(map(str, keys)).items() if times > 1]
+        raise InputError(f"X has more than one column named {listing(repeated)}. Rename them.")
+    return found
+
+
+def _from_dict(given: Mapping[Any, Any]) -> Table:
+    """A single value stands for every row, so a dict of single values is one row."""
+    long = {
+        key: value
+        for key, value in given.items()
+        if hasattr(value, "__len__") and not isinstance(value, str) and getattr(value, "ndim", 1)
+    }
+    if len(lengths := {len(value) for value in long.values()}) > 1:
+        sizes = ", ".join(f"{key!r} has {len(value)}" for key, value in long.items())
+        raise InputError(f"The columns differ in length: {sizes}. Give each the same.")
+    length = lengths.pop() if lengths else 1
+    columns = {key: long[key] if key in long else [given[key]] * length for key in given}
+    index = shared_index({key: index_of(value) for key, value in long.items()})
+    return Table(columns, _keys(columns), length, index)
+
+
+def shared_index(indexes: Mapping[str, Any]) -> Any:
+    """The pandas index on which these agree, or None if there is none."""
+    indexed = [(name, index) for name, index in indexes.items() if index is not None]
+    if not indexed:
+        return None
+    first, ours = indexed[0]
+    for name, theirs in indexed[1:]:
+        if len(theirs) == len(ours) and not theirs.equals(ours):
+            raise InputError(
+                f"{first} and {name} have different indexes, so their rows may not belong "
+                f"together. Pair them by label with {name}.loc[{first}.index], or by position "
+                f"with {name}.to_numpy()."
+            )
+    return ours
+
+
+def paired(X: Any, table: Table | None, **given: Any) -> list[Any]:
+    """Each value, or the column that it names, once it is clear that its rows are those of X."""
+    for role, value in given.items():
+        if isinstance(value, str):
+            if table is None:
+                raise InputError(f"{role}={value!r} names a column, so X must be a data frame.")
+            if value not in table.keys:
+                raise InputError(unknown(f"column for {role},", value, table.keys))
+    ours = index_of(X) if table is None else table.labels
+    shared_index({"X": ours} | {role: index_of(value) for role, value in given.items()})
+    return [table[v] if table and isinstance(v, str) else v for v in given.values()]
