@@ -1,4 +1,4 @@
-"""What every test shares: a private cache, a plain plotting backend and the published data."""
+"""The published data, and a seeded generator."""
 
 import json
 import os
@@ -7,16 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-
-os.environ["MPLBACKEND"] = "Agg"
-
-
-@pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
-    """An empty cache of compiled code, which the workers of one run share."""
-    home = tmp_path_factory.getbasetemp()
-    shared = home.parent if "PYTEST_XDIST_WORKER" in os.environ else home
-    os.environ.setdefault("BAYESLIN_CACHE", str(shared / "compiled"))
 
 
 @pytest.fixture(scope="session")
@@ -33,7 +23,7 @@ def reference(published):
     """`reference("nist/Longley")` gives that data set's table and its published answers."""
 
     def read(name):
-        table = pd.read_csv(published / f"{name}.csv", float_precision="round_trip")
+        table = pd.read_csv(published / f"{name}.csv")
         return table, json.loads((published / f"{name}.json").read_text())
 
     return read

@@ -53,7 +53,7 @@ def summary_table(posterior: Posterior, level: float) -> Table:
         columns["per_sd"] = {"coef": estimates["coef"] * model.scaling.sd}
     if intervals:
         columns["p_positive"] = {n: intervals[n].positive for n in ORDER if n in intervals}
-    if posterior.has_draws:
+    if posterior.has_draws and not posterior.independent:
         columns |= _diagnostics(posterior)
     labels = {name: model.labels(name) for name in learned(posterior)}
 
