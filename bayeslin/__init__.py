@@ -10,6 +10,8 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "fit": "api",
+    "path": "api",
+    "Path": "results.path",
     "Fit": "results.fit",
     "Flat": "model.priors",
     "Normal": "model.priors",

@@ -11,6 +11,7 @@ from bayeslin.model.hyperparameters import checked_distribution, checked_positiv
 from bayeslin.model.linear import LinearModel
 from bayeslin.model.resolve import canonical, resolve_likelihood, resolve_prior
 from bayeslin.results.fit import Fit
+from bayeslin.results.path import Path
 
 MODELS: dict[str, Any] = {"linear": LinearModel, "gp": GPModel}
 
@@ -40,16 +41,21 @@ def fit(
     Parameters
     ----------
     X
-        An array or list of shape (rows, columns), or a data frame. One dimension is one column.
+        An array or list of shape (rows, columns), a pandas or Polars frame, a dict of columns,
+        or a formula such as "price ~ area + district". One dimension is one column.
     y
         The response, (rows,), or the name of a column of X.
+    data
+        The table that a formula refers to.
     prior
         "flat", "normal" (ridge), "laplace" (lasso) or "elastic_net", or an object such as
         `Laplace(penalty=30)`. The default is "normal", or "flat" for least squares.
     likelihood
         The distribution of the noise.
     method
-        "nuts" for draws from the posterior, or "ols" for least squares.
+        "conjugate" for the exact posterior under a flat or normal prior, "nuts" for draws
+        under any, "map" or "svi" for the mode, and "ols" or "mle" for least squares. "auto"
+        takes "conjugate" where it exists, and otherwise a sampler.
     intercept
         True for a flat prior, False for none, or a NumPyro distribution of the mean at x = 0.
     sigma
@@ -62,12 +68,18 @@ def fit(
     standardize
         Whether `tau` and `penalty` act on columns of unit sd. Results are always in the
         data's own units.
+    missing
+        "raise" refuses incomplete rows. "drop" leaves them out, counts them, and predicts them
+        as NaN. "fill" uses the median and an indicator, or a "(missing)" level.
     seed
         The same seed gives the same draws.
     progress
         Whether to show a progress bar. By default, a long run in a terminal or notebook does.
     **options
-        For the method. "nuts" takes `draws`, `chains`, `warmup` and `target_accept`.
+        For the method. "nuts" takes `draws`, `chains`, `warmup` and `target_accept`, and
+        "conjugate" the first two. "map" takes `solver` ("auto", "coordinate", "proximal",
+        "owlqn", "lbfgs", "newton" or "gradient", which has a `step`), `history`, `tol` and
+        `max_iter`. "svi" takes those three, and `guide` ("delta", "diagonal" or "full").
 
     Examples
     --------
@@ -82,15 +94,67 @@ def fit(
         prior = "flat" if method in ("ols", "mle") else "normal"
     run = Run(whole("seed", seed, 0), None if progress is None else flag("progress", progress))
     prior, likelihood = resolve_prior(prior), resolve_likelihood(likelihood)
-    settings = (
-        _intercept(intercept),
-        checked_positive("sigma", sigma),
-        flag("standardize", standardize),
-    )
-    design = read_design(X, y, data, weights, counts, missing)
-    model = MODELS[prior.kind].build(design, prior, likelihood, *settings)
+    intercept = _intercept(intercept)
+    settings = (checked_positive("sigma", sigma), flag("standardize", standardize))
+    design = read_design(X, y, data, weights, counts, missing, intercept is not False)
+    if is_numpyro(intercept) and not design.encoder.intercept:
+        raise InputError(
+            "The formula removes the intercept, but intercept= gives it a prior. Keep only one."
+        )
+    intercept = intercept if design.encoder.intercept else False
+    model = MODELS[prior.kind].build(design, prior, likelihood, intercept, *settings)
     chosen = methods.choose(method, model)
     return Fit(methods.compute(chosen, model, run, options), chosen.name, run.seed)
+
+
+def path(
+    X: Any,
+    y: Any = None,
+    prior: Any = "laplace",
+    penalties: Any = None,
+    cv: Any = None,
+    *,
+    data: Any = None,
+    intercept: bool = True,
+    weights: Any = None,
+    counts: Any = None,
+    standardize: bool = True,
+    missing: str = "raise",
+    seed: int = 0,
+) -> Path:
+    """Minimize `RSS/2 + penalty * (a * L1 + (1-a) * L2^2 / 2)` at each of many penalties.
+
+    Use it to see the order in which columns enter, or to choose the penalty by held-out error.
+    The arguments not listed are those of `fit`.
+
+    Parameters
+    ----------
+    prior
+        "laplace" (lasso), "normal" (ridge) or "elastic_net", or an object that has no
+        strength, such as `ElasticNet(l1_ratio=0.9, free=["treated"])`.
+    penalties
+        By default 100 of them, from where the coefficients vanish down towards least squares.
+    cv
+        A number of shuffled folds, a scikit-learn splitter, or (train, test) pairs of row
+        positions. Each fold standardizes its own rows, and scales the penalties by its share
+        of the weight. The result then has `error` and `best`.
+    seed
+        The same seed gives the same folds.
+
+    Examples
+    --------
+    >>> X = [[1, 0], [2, 1], [3, 1], [4, 0], [5, 1], [6, 0]]
+    >>> path(X, [1.1, 2.3, 3.2, 3.9, 5.4, 6.0], penalties=[20, 5, 0.1]).coef.round(2)
+    array([[0.  , 0.  ],
+           [0.49, 0.  ],
+           [0.99, 0.26]])
+    """
+    from bayeslin.inference.path import path_of
+
+    prior, intercept = resolve_prior(prior), flag("intercept", intercept)
+    settings = (flag("standardize", standardize), whole("seed", seed, 0))
+    design = read_design(X, y, data, weights, counts, missing, intercept)
+    return path_of(design, prior, penalties, cv, design.encoder.intercept, *settings)
 
 
 def _intercept(given: Any) -> Any:

@@ -36,48 +36,82 @@ class Moments:
         """The population sd of each column of [X, y]."""
         return np.sqrt(np.einsum("ij,ij->j", self.root, self.root) / self.weight)
 
+    def __add__(self, other: "Moments") -> "Moments":
+        """The moments of both sets of rows: each one's scatter, and that between their means."""
+        weight, gap = self.weight + other.weight, other.mean - self.mean
+        between = np.sqrt(self.weight / weight * other.weight) * gap
+        root = np.vstack([self.root, other.root, between])
+        return Moments(
+            n=self.n + other.n,
+            weight=weight,
+            log_weights=self.log_weights + other.log_weights,
+            mean=self.mean + other.weight / weight * gap,
+            root=np.linalg.qr(root, mode="r") if len(root) > len(gap) else root,
+        )
 
-def moments_of(rows: Rows) -> Moments:
-    """Factor the weighted matrix [1, X, y]: the first row gives the mean, the rest the scatter."""
-    n, p = rows.X.shape
-    weights = rows.weights * rows.counts
-    shift = _rough_mean(rows)
+
+def equivalent_rows(moments: Moments) -> Rows:
+    """A few rows with these moments, and so with the same likelihood under normal noise."""
+    root = moments.root if len(moments.root) else np.zeros((1, len(moments.mean)))
+    table = moments.mean + np.vstack([root, -root]) * np.sqrt(len(root) / moments.weight)
+    each = np.ones(len(table))
+    counts = each * moments.n / len(table)
+    return Rows(table[:, :-1], table[:, -1], each * moments.mean_weight, counts, range(len(table)))
+
+
+def moments_of(rows: Rows, which: np.ndarray | None = None) -> Moments:
+    """Factor the weighted matrix [1, X, y]: the first row gives the mean, the rest the scatter.
+
+    `which` picks some of the rows by position, without a copy of them all.
+    """
+    chosen = slice(None) if which is None else which
+    counts, precisions = rows.counts[chosen], rows.weights[chosen]
+    n, p, weights = len(counts), rows.X.shape[1], precisions * counts
+    shift = _rough_mean(rows, which)
+
+    def shifted(step: int) -> Iterator[np.ndarray]:
+        return _shifted(rows, which, weights, shift, step)
+
     if n <= p + 2:
-        factor = _reflected(next(_shifted(rows, weights, shift, n)))
+        factor = _reflected(next(shifted(n)))
     else:
         step = max(BLOCK_CELLS // 4 // (p + 2), 8 * p)
         factor = None
         if n * p * p > SMALL_WORK:
-            factor = _from_gram(sum(b.T @ b for b in _shifted(rows, weights, shift, step)))
+            factor = _from_gram(sum(b.T @ b for b in shifted(step)))
         if factor is None:
             factor = np.empty((0, p + 2))
-            for block in _shifted(rows, weights, shift, step):
+            for block in shifted(step):
                 factor = np.linalg.qr(np.vstack([factor, block]), mode="r")
     return Moments(
-        n=float(rows.counts.sum()),
+        n=float(counts.sum()),
         weight=float(weights.sum()),
-        log_weights=float(rows.counts @ np.log(rows.weights)),
+        log_weights=float(counts @ np.log(precisions)),
         mean=shift + factor[0, 1:] / factor[0, 0],
         root=factor[1:, 1:],
     )
 
 
-def _rough_mean(rows: Rows) -> np.ndarray:
+def _rough_mean(rows: Rows, which: np.ndarray | None) -> np.ndarray:
     """A point near the mean, which a constant column equals exactly."""
-    some = slice(None, None, max(len(rows) // 128, 1))
-    parts = (rows.X[some], rows.y[some, None])
+    positions = np.arange(len(rows)) if which is None else which
+    some = positions[:: max(len(positions) // 32, 1)]
+    parts = (rows.X[some], rows.y[some][:, None])
     return np.concatenate([part[0] + (part - part[0]).mean(axis=0) for part in parts])
 
 
-def _shifted(rows: Rows, weights: np.ndarray, shift: np.ndarray, step: int) -> Iterator[np.ndarray]:
+def _shifted(
+    rows: Rows, which: np.ndarray | None, weights: np.ndarray, shift: np.ndarray, step: int
+) -> Iterator[np.ndarray]:
     """Blocks of `sqrt(weight) * [1, X - shift, y - shift]`, each written over the last."""
-    buffer = np.empty((min(step, len(rows)), len(shift) + 1))
-    for start in range(0, len(rows), step):
+    buffer = np.empty((min(step, len(weights)), len(shift) + 1))
+    for start in range(0, len(weights), step):
         part = slice(start, start + step)
         block = buffer[: len(weights[part])]
+        source = part if which is None else which[part]
         block[:, 0] = 1
-        np.subtract(rows.X[part], shift[:-1], out=block[:, 1:-1])
-        block[:, -1] = rows.y[part] - shift[-1]
+        np.subtract(rows.X[source], shift[:-1], out=block[:, 1:-1])
+        block[:, -1] = rows.y[source] - shift[-1]
         if (weights[part] != 1).any():
             block *= np.sqrt(weights[part, None])
         yield block
@@ -87,7 +121,9 @@ def _reflected(block: np.ndarray) -> np.ndarray:
     """One Householder step: wide data need only their first column cleared."""
     unit = block[:, 0] / np.linalg.norm(block[:, 0])
     first = unit @ block
-    block[1:] -= np.outer(unit[1:], (first + block[0]) / (1 + unit[0]))
+    mirror = (first + block[0]) / (1 + unit[0])
+    for row, share in zip(block[1:], unit[1:], strict=True):  # by rows, to stay in the cache
+        row -= share * mirror
     block[0] = first
     return block
 

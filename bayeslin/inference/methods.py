@@ -30,16 +30,20 @@ def _has_no_priors(model: Any) -> bool:
     return isinstance(model.prior, Flat) and not stated
 
 
-def _has_normal_intercept(model: Any) -> bool:
+def has_normal_intercept(model: Any) -> bool:
     """Whether the intercept's prior is normal, flat or absent."""
     return is_fixed(model.priors.intercept) or type(model.priors.intercept).__name__ == "Normal"
 
 
+def _is_penalized(model: Any) -> bool:
+    """Whether minus the log posterior is penalized least squares."""
+    return model.has_normal_noise and isinstance(model.priors.density, Shrinkage)
+
+
 def _is_conjugate(model: Any) -> bool:
     priors = model.priors
-    normal = isinstance(priors.density, Shrinkage) and priors.density.l1_ratio == 0
-    simple = is_fixed(priors.intercept) or (is_fixed(priors.sigma) and _has_normal_intercept(model))
-    return model.has_normal_noise and normal and simple
+    simple = is_fixed(priors.intercept) or (is_fixed(priors.sigma) and has_normal_intercept(model))
+    return _is_penalized(model) and priors.density.l1_ratio == 0 and simple
 
 
 # "auto" takes the first that applies.
@@ -53,6 +57,14 @@ METHODS = [
         _is_conjugate,
     ),
     Method("nuts", "linear", "nuts"),
+    Method(
+        "map",
+        "linear",
+        "map",
+        "a prior that has a mode, and a flat or Normal prior on the intercept",
+        lambda model: _is_penalized(model) and has_normal_intercept(model),
+    ),
+    Method("svi", "linear", "svi", "a flat, normal, Laplace or elastic net prior", _is_penalized),
     Method(
         "ols",
         "linear",

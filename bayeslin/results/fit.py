@@ -144,9 +144,11 @@ class Fit:
         Without it, they describe the regression function.
         """
         rows = self._new_rows(X, None, weights)
-        return prediction.predict(
+        found = prediction.predict(
             self.posterior, rows, fraction("level", level), flag("noise", noise)
         )
+        spread = found.spread if isinstance(found.spread, Exception) else rows.padded(found.spread)
+        return prediction.Prediction(rows.padded(found.mean), spread, rows.given_index)
 
     def sample(
         self, X: Any, noise: bool = True, weights: Any = None, seed: int | None = None
@@ -159,18 +161,18 @@ class Fit:
                 f"{draws:,} draws of {len(rows):,} rows pass the limit of {MOST_SAMPLED:,} numbers. "
                 "Use predict, which keeps only summaries, or sample fewer rows at a time."
             )
-        return self.posterior.sample(rows, flag("noise", noise), self._rng(seed))
+        return rows.padded(self.posterior.sample(rows, flag("noise", noise), self._rng(seed)))
 
-    def score(self, X: Any, y: Any, weights: Any = None) -> Any:
+    def score(self, X: Any, y: Any = None, weights: Any = None) -> Any:
         """A pandas series that says how well held-out rows are predicted.
 
         It has `rmse` and `r2` and, if the fit has intervals, the mean `log_density` and the
-        share of rows inside them: `coverage_50`, `coverage_80` and `coverage_95`.
+        share of rows inside them: `coverage_50`, `coverage_80` and `coverage_95`. Left
+        out, y is found in the table as it was in fitting.
         """
         import pandas as pd
 
-        if y is None:
-            raise InputError("y is missing. Give the held-out response, as in score(X, y).")
+        y = self.model.design.encoder.held_out(y)
         return pd.Series(prediction.score(self.posterior, self._new_rows(X, y, weights)))
 
     def _new_rows(self, X: Any, y: Any, weights: Any) -> Rows:

@@ -1,0 +1,150 @@
+"""The linear model's NumPyro program under a guide: a point, or a normal approximation."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayeslin.data.compression import equivalent_rows
+from bayeslin.errors import InputError, UnsupportedError, flag, positive, whole
+from bayeslin.inference.delta import Sites, find_mode
+from bayeslin.inference.map import MAX_ITER, check_solution, checked_iterations
+from bayeslin.inference.methods import has_normal_intercept
+from bayeslin.inference.nuts import require_posterior
+from bayeslin.inference.options import Run, Sampling
+from bayeslin.inference.variational import approximate
+from bayeslin.model.hyperparameters import bounds, is_fixed
+from bayeslin.model.linear import LinearModel, Priors
+from bayeslin.model.marginal import Marginal
+from bayeslin.model.objective import Objective, objective_of, with_columns_exposed
+from bayeslin.model.program import linear_program
+from bayeslin.model.resolve import canonical
+from bayeslin.model.shrinkage import Shrinkage
+from bayeslin.model.system import System, system_of
+from bayeslin.optimize.minimize import Solution
+from bayeslin.optimize.problem import TOLERANCE
+from bayeslin.results.draws import LinearDraws
+from bayeslin.results.mode import mode_at
+from bayeslin.results.posterior import Chains, Posterior
+
+GUIDES = ("delta", "diagonal", "full")
+
+
+def fit(
+    model: LinearModel,
+    run: Run,
+    *,
+    guide: str = "delta",
+    history: bool = False,
+    tol: float | None = None,
+    max_iter: int | None = None,
+    draws: int | None = None,
+    chains: int | None = None,
+) -> Posterior:
+    guide, history = canonical("guide", guide, GUIDES), flag("history", history)
+    if guide != "delta":
+        if history or tol is not None:
+            raise InputError("history and tol go with guide='delta'. Leave them out.")
+        plan = Sampling.checked(1000 if draws is None else draws, 4 if chains is None else chains)
+        most = whole("max_iter", 1000 if max_iter is None else max_iter)
+        return variational(model, guide, plan, most, run.seed)
+    if draws is not None or chains is not None:
+        raise InputError("A delta guide is one point, with no draws. For draws, give guide='full'.")
+    if not has_normal_intercept(model):
+        raise UnsupportedError(
+            "A mode needs a flat or Normal prior on the intercept. "
+            "This model has guide='full', guide='diagonal' and method='nuts'."
+        )
+    tol = positive("tol", TOLERANCE if tol is None else tol)
+    most = checked_iterations(model, MAX_ITER if max_iter is None else max_iter, history)
+    objective = with_columns_exposed(objective_of(model))
+    found = solve(objective, tol, most, history)
+    return mode_at(model, objective, found.w, found.trail, check_solution(found, "SVI"))
+
+
+def solve(
+    objective: Objective,
+    tol: float = TOLERANCE,
+    max_iter: int = MAX_ITER,
+    history: bool = False,
+    start: np.ndarray | None = None,
+) -> Solution:
+    """The shrunk coefficients at the mode. The program sees the system's rows, and sigma = 1."""
+    problem = objective.problem(tol)
+    (rows, columns), penalty = problem.A.shape, problem.l1 + problem.l2
+    w, every = np.zeros(columns), np.arange(columns)
+    if problem.is_solved(w, problem.gradient(w)):
+        return Solution(w, True, 0, w[None] if history else None)
+    w = w if start is None else start
+    site, (shrunk, free) = ("w", (every, every[:0])) if penalty else ("free", (every[:0], every))
+    density = Shrinkage("penalty", problem.l1 / (penalty or 1), penalty)
+    priors = Priors(density, shrunk, free, np.ones(len(shrunk)), 0.0 * shrunk, False, 1.0, 1.0)
+    # Each coefficient gets its own step, unless that would pick another of many equal solutions.
+    squares = problem.lengths**2 + problem.l2
+    if objective.is_limit and not problem.l1:
+        squares = np.full(columns, squares.max())
+    scaled = replace(problem, A=problem.A / np.sqrt(squares), l2=problem.l2 / squares.min())
+    found = find_mode(
+        linear_program,
+        (priors, problem.A, problem.b, np.ones(rows), np.ones(rows)),
+        start={"w": w[shrunk], "free": w[free]},
+        step={site: 1 / (scaled.curvature * squares)},
+        l1={site: problem.l1},
+        tol=float(tol * np.linalg.norm(problem.b) / np.sqrt(scaled.curvature)),
+        max_iter=max_iter,
+        history=history,
+    )
+    return Solution(found.values[site] + 0.0, found.converged, found.iterations, found.trail)
+
+
+def variational(
+    model: LinearModel, guide: str, plan: Sampling, max_iter: int, seed: int
+) -> LinearDraws:
+    """A guide that is normal in the coefficients, log sigma and log tau."""
+    system, moments, priors = system_of(model), model.design.moments, model.priors
+    require_posterior(system)
+    # Measured from the data's centre, a flat intercept is independent of the coefficients.
+    origin = moments.mean * (priors.intercept is True)
+    rows = equivalent_rows(replace(moments, mean=moments.mean - origin))
+    start, scale = _start(system)
+    values, notes = approximate(
+        linear_program,
+        (priors, rows.X, rows.y, rows.weights, rows.counts),
+        start,
+        scale,
+        guide,
+        np.random.default_rng(seed),
+        draws=plan.chains * plan.draws,
+        max_iter=max_iter,
+    )
+    shift = origin[-1] - values["coef"] @ origin[:-1]
+    found = {"intercept": values.get("intercept", 0.0) + shift, "coef": values["coef"]}
+    for name, hyper in model.hypers.items():
+        found[name] = np.full(len(shift), hyper) if is_fixed(hyper) else values[name]
+    shaped = {name: v.reshape(plan.chains, plan.draws, *v.shape[1:]) for name, v in found.items()}
+    return LinearDraws(model, Chains(shaped, {}), notes=notes)
+
+
+def _start(system: System) -> tuple[Sites, Sites]:
+    """Each site's value under the normal prior of equal variance, and its sd given the others."""
+    model, marginal = system.model, Marginal(system)
+    priors, weight = model.priors, model.design.moments.weight
+    sigma, tau = marginal.best()
+    k = float(marginal.penalty(sigma, tau))
+    w = system.spectrum.ridge(k)
+    intercept, coef = system.coefficients(w)
+    start: Sites = {"w": w, "free": coef[priors.free]}
+    scale: Sites = {
+        "w": sigma / np.sqrt(np.sum(system.A**2, axis=0) + k),
+        "free": sigma / np.sqrt(weight) / model.scaling.spread[priors.free],
+        "intercept": sigma / np.sqrt(weight),
+        "sigma": (2 * model.n + 2 * len(w)) ** -0.5,
+        "tau": (2 + 2 * len(w)) ** -0.5,
+    }
+    if priors.intercept is not False:
+        start["intercept"] = 0.0 if priors.intercept is True else intercept
+    for name, value in (("sigma", sigma), ("tau", tau)):
+        if not is_fixed(hyper := getattr(priors, name)):
+            lower, upper = bounds(hyper)
+            margin = 0.01 * min(value, upper - lower)
+            start[name] = np.clip(value, lower + margin, upper - margin)
+    return start, scale
