@@ -1,0 +1,1 @@
+"""The methods of a Gaussian process: each finds or draws its hyperparameters."""

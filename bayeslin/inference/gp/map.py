@@ -1,0 +1,11 @@
+"""The posterior mode of a Gaussian process's hyperparameters."""
+
+from bayeslin.inference.gp.objective import Objective
+from bayeslin.inference.gp.search import best_point
+from bayeslin.inference.options import Run
+from bayeslin.model.gp import GPModel
+from bayeslin.results.gp import GPPoint
+
+
+def fit(model: GPModel, run: Run, *, starts: int = 3, max_iter: int = 500) -> GPPoint:
+    return best_point(Objective.of(model, priors=True), run.seed, starts, max_iter)
