@@ -108,7 +108,7 @@ def require_finite(name: str, array: np.ndarray, names: Sequence[str]) -> None:
     if not len(suspects):
         return
     bad = ~np.isfinite(array[:, suspects])
-    where = "" if list(names) == [name] else f" in {listing(names[j] for j in suspects)}"
+    where = "" if list(names) == [name] else f" in {listing(names[int(j)] for j in suspects)}"
     if not bad.any():
         raise InputError(f"{name} has numbers too large to square{where}. Use larger units.")
     remedy = "Remove those rows or correct their values."

@@ -1,6 +1,7 @@
 """Read one column of a table as numbers, dates or labels. Only the last two need pandas."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ MISSING = "(missing)"
 NUMBER = re.compile(r"[-+\u2212(]?[$€£]? ?-?[.,]?\d[\d.,'\u2019\s]*([eE][-+]?\d+)?\s?[%$€£]?[-)]?")
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
 OTHER_DATE = re.compile(r"\d{1,4}([-/. ])(\d\d?|[A-Z][a-z]{2,8})\1\d{2,4}([ T]\d\d?:\d\d.*)?")
+WITH_UNIT = re.compile(r"[-+]?[\d.,]+ ?(\D{1,10})")
 FEW_LEVELS = 7  # as many whole numbers as this may well be a scale, such as 1, 2, 3 and "4+"
 
 
@@ -42,7 +44,7 @@ Cells = np.ndarray | Labels  # numbers and dates are float64, with NaN where mis
 
 def level_name(value: Any) -> str:
     """A level as text. 3 and 3.0 are one level: a missing value turns integers into floats."""
-    if isinstance(value, float | np.floating) and value.is_integer():
+    if isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
     return str(value).removesuffix(" 00:00:00")
 
@@ -51,12 +53,17 @@ def gaps_in(cells: Cells) -> np.ndarray:
     return cells.codes < 0 if isinstance(cells, Labels) else np.isnan(cells)
 
 
+def as_column(name: str, column: Any) -> np.ndarray:
+    numbers = as_numbers(f"Column {name!r}", column)
+    if numbers.ndim != 1:
+        raise InputError(f"Column {name!r} has shape {numbers.shape}. Give one value for each row.")
+    return numbers
+
+
 def read_as(kind: str, name: str, column: Any) -> Cells:
     """The column as the kind that it was in fitting: "number", "date", "duration" or "label"."""
-    if getattr(column, "ndim", 1) != 1:
-        raise InputError(f"Column {name!r} has shape {column.shape}. Give one value for each row.")
     if kind == "number":
-        return as_numbers(f"Column {name!r}", column)
+        return as_column(name, column)
     return as_labels(name, column) if kind == "label" else _as_days(kind, name, column)
 
 
@@ -142,6 +149,11 @@ def _as_days(kind: str, name: str, column: Any) -> np.ndarray:
         ) from None
 
 
+def are_dates(levels: Sequence[str]) -> bool:
+    dates = sum(bool(ISO_DATE.fullmatch(level) or OTHER_DATE.fullmatch(level)) for level in levels)
+    return dates > max(len(levels) / 2, 2)
+
+
 def strays_among_numbers(levels: Sequence[str]) -> list[str] | None:
     """The distinct cells that are no numbers, if the rest show that numbers were meant."""
     strays = [level for level in levels if not NUMBER.fullmatch(level.strip())]
@@ -153,8 +165,7 @@ def strays_among_numbers(levels: Sequence[str]) -> list[str] | None:
 def _require_words(name: str, levels: list[str]) -> None:
     """Refuse text that would turn measurements into a category for each value."""
     if_meant = f'If these are categories, use .astype("category"), or C(`{name}`) in a formula.'
-    dates = sum(bool(ISO_DATE.fullmatch(level) or OTHER_DATE.fullmatch(level)) for level in levels)
-    if dates > max(len(levels) / 2, 2):
+    if are_dates(levels):
         odd = sorted(levels, key=lambda level: bool(ISO_DATE.fullmatch(level)))
         raise InputError(
             f"Column {name!r} holds dates as text, such as {listing(odd, 2)}. Write them as in "
@@ -166,6 +177,13 @@ def _require_words(name: str, levels: list[str]) -> None:
             f"Column {name!r} holds numbers, but also {listing(strays, 5)}. Correct those cells, "
             f'or make them missing with pandas.to_numeric(..., errors="coerce"). {if_meant}'
         )
+    units = Counter(found[1] for level in levels if (found := WITH_UNIT.fullmatch(level)))
+    for unit, times in units.most_common(1):
+        if times > max(len(levels) / 2, 2 * FEW_LEVELS):
+            raise InputError(
+                f"Column {name!r} holds numbers with the unit {unit!r} in each cell. "
+                f"Remove the unit from the cells. {if_meant}"
+            )
     codes = len(set(map(len, levels))) == 1 and all(map(str.isdigit, levels))  # as postcodes
     if strays is not None and not codes:
         raise InputError(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayeslin.data.arrays import as_matrix, as_multipliers, as_vector, index_of, require_finite
-from bayeslin.data.columns import Cells, read_as
+from bayeslin.data.columns import Cells, as_column, read_as
 from bayeslin.data.recipe import Recipe, Response, Source, incomplete
 from bayeslin.data.records import from_plain, to_plain
 from bayeslin.data.rows import Rows
@@ -110,9 +110,9 @@ class Encoder:
 
     def _table(self, X: Any) -> Table | None:
         """X by name, or None where its columns go by position."""
-        if is_series(X) and index_of(X) is not None and self.named and self.columns:
-            if X.index.dtype.kind == "O" and all(name in X.index for name in self.columns):
-                X = X.to_frame().T.infer_objects()  # one row, as from frame.iloc[0]
+        labelled = is_series(X) and index_of(X) is not None and X.index.dtype.kind == "O"
+        if labelled and self.columns and all(name in X.index for name in self.columns):
+            X = X.to_frame().T.infer_objects()  # one row, as from frame.iloc[0]
         table = as_table(X)
         if table and not self.named and not set(self.columns) <= table.keys.keys():
             require_width(np.empty((0, len(table.keys))), self.columns)
@@ -130,7 +130,7 @@ class Encoder:
             return numeric
         matrix = np.empty((table.length, len(self.names)), order="F")
         for j, name in enumerate(self.names):
-            matrix[:, j] = read_as("number", name, table[name])
+            matrix[:, j] = as_column(name, table[name])
         return matrix
 
     def difference(self, other: "Encoder") -> str | None:

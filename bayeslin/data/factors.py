@@ -10,6 +10,7 @@ from bayeslin.data.arrays import as_numbers
 from bayeslin.data.columns import MISSING, Cells, Labels, as_labels, level_name
 from bayeslin.data.expressions import Expression
 from bayeslin.data.formula import Part
+from bayeslin.data.rows import Rows
 from bayeslin.errors import InputError, listing, unknown
 
 MOST_LEVELS = 5_000
@@ -29,7 +30,7 @@ class Numeric:
     def values(self, cells: Mapping[str, Cells], index: Any) -> np.ndarray:
         matrix = _as_matrix(self.expression, self.expression.evaluate(cells), len(index))[0]
         if not (finite := np.isfinite(matrix)).all():
-            rows = listing(index[j] for j in np.flatnonzero(~finite.all(axis=1))[:1000])
+            rows = listing(index[j] for j in np.flatnonzero(~finite.all(axis=1)))
             why = "" if self.expression.is_column else ", as the log of zero or less is not"
             raise InputError(
                 f"{self.expression.label} is not a finite number in the rows {rows}{why}. "
@@ -106,26 +107,24 @@ def _as_matrix(expression: Expression, value: Any, rows: int) -> tuple[np.ndarra
     return array, tuple(f"[{field}]" for field in fields or range(array.shape[1]))
 
 
-def learn_factor(
-    part: Part, cells: Mapping[str, Cells], weights: np.ndarray, counts: np.ndarray, unused: bool
-) -> Factor:
+def learn_factor(part: Part, cells: Mapping[str, Cells], rows: Rows, unused: bool) -> Factor:
     """Learn from the training rows. `unused` keeps the levels that no row has."""
-    expression = part.expression
+    expression, counts = part.expression, rows.counts
     if not expression.is_column:
-        rows: Any = slice(None)
+        each: Any = slice(None)
         if (counts > 1).any() and not (counts % 1).any() and counts.sum() <= MOST_REPEATED:
-            rows = np.repeat(np.arange(len(counts)), counts.astype(int))
-        expression = expression.learned({name: cells[name][rows] for name in expression.columns})
+            each = np.repeat(np.arange(len(counts)), counts.astype(int))
+        expression = expression.learned({name: cells[name][each] for name in expression.columns})
     value = expression.evaluate(cells)
     factor: Factor
     if part.options or isinstance(value, Labels) or _is_text(value):
         options = part.options.evaluate(cells) if part.options else (None, None)
         labels = _as_labels(expression, value)
-        factor = _category(expression, labels, weights * counts, unused, *options)
+        factor = _category(expression, labels, rows.weights * counts, unused, *options)
     else:
         factor = Numeric(expression, _as_matrix(expression, value, len(counts))[1])
     if not expression.is_column:
-        _require_rowwise(factor, cells, len(counts))
+        _require_rowwise(factor, cells, rows.index)
     return factor
 
 
@@ -135,16 +134,18 @@ def _is_text(value: Any) -> bool:
     return hasattr(value, "cat") or any(isinstance(cell, str) for cell in value)
 
 
-def _require_rowwise(factor: Factor, cells: Mapping[str, Cells], rows: int) -> None:
+def _require_rowwise(factor: Factor, cells: Mapping[str, Cells], index: Any) -> None:
     """Refuse a term such as x - x.mean(), which would mean something else for new rows."""
-    whole = factor.values(cells, range(rows))
-    for row in {0, rows // 2, rows - 1}:
+    whole = factor.values(cells, index)
+    for row in {0, len(index) // 2, len(index) - 1}:
         alone = {name: cells[name][row : row + 1] for name in factor.expression.columns}
         try:
             values = factor.values(alone, range(1))
         except InputError:
             values = np.full(1, np.nan)
-        if not np.allclose(values, whole[row], rtol=1e-9, atol=1e-12 * np.abs(whole).max()):
+        if not np.allclose(
+            values, whole[row], rtol=1e-9, atol=1e-12 * np.abs(whole).max(initial=0)
+        ):
             raise InputError(
                 f"The formula's term {factor.expression.label} depends on the other rows, so "
                 "predictions would be wrong. Use center(x) or scale(x), which remember the "

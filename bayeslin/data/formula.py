@@ -8,7 +8,8 @@ import ast
 import builtins
 import inspect
 import re
-from collections.abc import Collection, Iterable
+from collections import ChainMap
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -27,6 +28,7 @@ PIECE = re.compile(
 )
 STAND_IN = re.compile(r"\b_c(\d+)_\b")
 RESERVED = {"in", "is", "and", "or", "not", "if", "else", "for", "True", "False", "None"}
+BACKTICKS = " A name with spaces or symbols goes in backticks."
 MOST_PRODUCTS = 300_000  # that a power such as (a + b + c)**2 may multiply out
 
 
@@ -91,7 +93,7 @@ def parse(formula: str, columns: Collection[str], taken: Collection[str] = ()) -
         if found := STAND_IN.fullmatch(word):
             parts[word] = _column(names[int(found[1])], True)
         elif token.kind.value == "name" and word != ".":
-            raise InputError(unknown("column", word, names) + _BACKTICKS)
+            raise InputError(unknown("column", word, names) + BACKTICKS)
         _check_operator(word, words, len(names))
         words.append(word)
     left = next((words[:j] for j, word in enumerate(words) if word.startswith("~")), [])
@@ -113,9 +115,6 @@ def parse(formula: str, columns: Collection[str], taken: Collection[str] = ()) -
         raise InputError(f"{formula!r} has its response on both sides. Remove it from the right.")
     found_terms = tuple(tuple(parts[word] for word in term) for term in terms if term != ["1"])
     return Formula(response, found_terms, ["1"] in terms)
-
-
-_BACKTICKS = " A name with spaces or symbols goes in backticks."
 
 
 def _column(name: str, written: bool) -> Part:
@@ -167,7 +166,7 @@ def _tokens(text: str, formula: str) -> list[Any]:
 
 def _unreadable(formula: str, error: Exception, names: list[str]) -> InputError:
     reason = _shown(str(error).partition("\n")[0], names).rstrip(".")
-    return InputError(f"The formula {formula!r} cannot be read: {reason}.{_BACKTICKS}")
+    return InputError(f"The formula {formula!r} cannot be read: {reason}.{BACKTICKS}")
 
 
 def _tree(code: str, names: list[str]) -> ast.expr:
@@ -220,6 +219,7 @@ def _expression(tree: ast.expr, label: str, names: list[str]) -> Expression:
     """Number the columns, write in the caller's constants, and keep the caller's functions."""
     columns: dict[str, int] = {}
     outside: dict[str, Any] = {}
+    scope = _callers_scope()
     known = {name.partition(".")[0] for name in CALLABLE | CONSTANTS}
     bound = {n.arg for n in ast.walk(tree) if isinstance(n, ast.arg)}  # by a lambda
 
@@ -229,7 +229,10 @@ def _expression(tree: ast.expr, label: str, names: list[str]) -> Expression:
                 return ast.Name(f"_{columns.setdefault(names[int(found[1])], len(columns))}")
             if node.id in known or node.id in bound:
                 return node
-            value = _options if node.id == "_options" else _callers(node.id, names)
+            if node.id not in scope:
+                choices = [*names, *sorted(known - {"np", "contr"})]
+                raise InputError(unknown("column or function", node.id, choices) + BACKTICKS)
+            value = scope[node.id]
             plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
             cells = plain if isinstance(plain, list | tuple) else [plain]
             if len(cells) <= 1000 and all(type(cell) in (int, float, str, bool) for cell in cells):
@@ -241,13 +244,10 @@ def _expression(tree: ast.expr, label: str, names: list[str]) -> Expression:
     return Expression(label, tuple(columns), code, outside=outside)
 
 
-def _callers(name: str, names: list[str]) -> Any:
-    """What this name means at the user's own line."""
+def _callers_scope() -> Mapping[str, Any]:
+    """What names mean at the user's own line."""
     package, frame = Path(__file__).parents[1], inspect.currentframe()
     while frame and Path(frame.f_code.co_filename).is_relative_to(package):
         frame = frame.f_back
-    for scope in (*((frame.f_locals, frame.f_globals) if frame else ()), vars(builtins)):
-        if name in scope:
-            return scope[name]
-    functions = sorted(name for name in CALLABLE if "." not in name)
-    raise InputError(unknown("column or function", name, [*names, *functions]) + _BACKTICKS)
+    scopes = (frame.f_locals, frame.f_globals) if frame else ()
+    return ChainMap({"_options": _options}, *scopes, vars(builtins))

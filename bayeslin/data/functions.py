@@ -1,4 +1,4 @@
-"""The functions that a formula may call wherever it comes from, and the check that it keeps to them.
+"""The functions that any formula may call, and the check that it keeps to them.
 
 Each works row by row, or remembers what it learned from the training rows.
 """

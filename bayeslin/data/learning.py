@@ -56,8 +56,7 @@ def learn(
     complete = filled(sources, cells)
     parts = {part: j for j, part in enumerate(dict.fromkeys(itertools.chain(*terms)))}
     factors = tuple(
-        learn_factor(p, cells if _is_marked(p) else complete, rows.weights, rows.counts, unused)
-        for p in parts
+        learn_factor(p, cells if _is_marked(p) else complete, rows, unused) for p in parts
     )
     target, y = None, rows.y
     if formula.response:
@@ -145,7 +144,7 @@ def _response(
     expression: Expression, targets: Mapping[Source, Any], rows: Rows
 ) -> tuple[Response, np.ndarray]:
     cells = {source.name: column for source, column in targets.items()}
-    factor = learn_factor(Part(expression), cells, rows.weights, rows.counts, False)
+    factor = learn_factor(Part(expression), cells, rows, False)
     if not isinstance(factor, Numeric) or len(factor.suffixes) != 1:
         raise InputError(f"The response {expression.label} must be one number for each row.")
     y = factor.values(cells, rows.index)[:, 0].copy()

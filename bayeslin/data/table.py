@@ -103,7 +103,9 @@ def _from_dict(given: Mapping[Any, Any]) -> Table:
     long = {
         key: value
         for key, value in given.items()
-        if hasattr(value, "__len__") and not isinstance(value, str) and getattr(value, "ndim", 1)
+        if hasattr(value, "__len__")
+        and not isinstance(value, str)
+        and getattr(value, "ndim", 1) > 0
     }
     if len(lengths := {len(value) for value in long.values()}) > 1:
         sizes = ", ".join(f"{key!r} has {len(value)}" for key, value in long.items())

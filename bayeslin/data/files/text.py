@@ -1,0 +1,129 @@
+"""Delimited text: find the separator in the first lines, then let pandas' C parser read it."""
+
+import csv
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bayeslin.data.files.layout import HEAD_ROWS, Layout, layout_of, uneven, with_decimal
+from bayeslin.data.files.options import SPACES, Options
+from bayeslin.errors import InputError
+
+CANDIDATES = ("\t", ";", "|", ",")  # a tie goes to the one least likely inside a cell
+PLAIN_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
+
+
+def text_layout(path: Path, options: Options) -> Layout:
+    """Only the head of the file is read."""
+    with path.open(encoding=options.encoding) as file:
+        lines = list(islice(file, max(options.first_row or 0, options.header_row or 0) + HEAD_ROWS))
+    if any("\0" in line for line in lines):
+        raise UnicodeError
+    separator = options.separator or _separator(lines)
+    head = [[cell.strip() for cell in row] for row in _split(lines, separator)]
+    if len(lines) >= HEAD_ROWS:
+        head.pop()  # a quoted cell with line breaks may have been cut
+    return with_decimal(layout_of(head, replace(options, separator=separator)), head)
+
+
+def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    if separator == SPACES:
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _separator(lines: list[str]) -> str:
+    even = {mark: _even_rows(lines, mark) for mark in CANDIDATES if any(mark in x for x in lines)}
+    best = max(even, key=lambda mark: len(even[mark]), default=",")
+    marked, spaced = even.get(best, []), _even_rows(lines, SPACES)
+    # Spaces also stand inside cells. They separate only if they set the numbers apart as well.
+    share = _share_of_numbers(spaced)
+    clean = share > 0 and share >= _share_of_numbers(marked)
+    return SPACES if clean and len(spaced) > len(marked) else best
+
+
+def _even_rows(lines: list[str], separator: str) -> list[list[str]]:
+    """The rows that this separator splits into their usual number of cells, if that is several."""
+    try:
+        rows = [row for row in _split(lines, separator) if "".join(row).strip()]
+    except csv.Error:  # a cell of over 128 kB
+        return []
+    widths = Counter(map(len, rows))
+    width = max(widths, key=lambda w: (widths[w], w), default=1)
+    return [row for row in rows if len(row) == width > 1]
+
+
+def _share_of_numbers(rows: list[list[str]]) -> float:
+    cells = [cell for row in rows[-20:] for cell in row]
+    return sum(bool(PLAIN_NUMBER.fullmatch(cell)) for cell in cells) / max(len(cells), 1)
+
+
+def parser_options(layout: Layout) -> dict[str, Any]:
+    """For `pandas.read_csv`, on a file that stands at its first row of values."""
+    options = layout.options
+    return {
+        "sep": r"\s+" if options.separator == SPACES else options.separator,
+        "header": None,
+        "names": range(len(layout.names)),
+        "index_col": False,
+        "dtype": {j: str for j, name in enumerate(layout.names) if name in options.text},
+        "decimal": options.decimal or ".",
+        "na_values": options.marks,
+        "keep_default_na": False,
+        "skipinitialspace": True,
+        "skip_blank_lines": False,  # so that the index counts the file's own rows
+        "low_memory": False,
+    }
+
+
+def read_text(path: Path, layout: Layout) -> Any:
+    """The cells below the header, indexed by their row in the file, without blank rows."""
+    separator = layout.options.separator or ","
+    with path.open(encoding=layout.options.encoding) as file, warnings.catch_warnings():
+        warnings.simplefilter("error", pd.errors.ParserWarning)
+        for _ in islice(_split(file, separator), layout.skip):
+            pass
+        try:
+            frame = pd.read_csv(file, **parser_options(layout))
+        except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+            if "EOF inside string" not in str(error):
+                _blank_rows(path, layout)
+            raise InputError(
+                f"Its cells cannot be told apart ({str(error).strip()}). Look for a quote that "
+                "is never closed, or give --separator."
+            ) from None
+    frame.index = frame.index + layout.skip + 1
+    # The parser pads a short row in silence, which leaves a gap in the last column.
+    if frame[_named_width(layout) - 1].isna().any():
+        frame = frame[~frame.index.isin(_blank_rows(path, layout))]
+    return frame
+
+
+def _named_width(layout: Layout) -> int:
+    return max(j for j, name in enumerate(layout.names) if name) + 1
+
+
+def _blank_rows(path: Path, layout: Layout) -> list[int]:
+    """Go through the file again, and refuse any row with too few or too many cells."""
+    least, most, blank = _named_width(layout), len(layout.names), []
+    short, since = None, 0
+    with path.open(encoding=layout.options.encoding) as file:
+        rows = enumerate(_split(file, layout.options.separator or ","), 1)
+        for number, row in islice(rows, layout.skip, None):
+            if not (row and row[0].strip()) and not "".join(row).strip():
+                blank.append(number)
+                continue
+            if len(row) > most:
+                raise InputError(uneven(number, row, least))
+            short = short or (uneven(number, row, least) if len(row) < least else None)
+            since += short is not None
+            if short and since > layout.options.footer_rows:
+                raise InputError(short)
+    return blank
