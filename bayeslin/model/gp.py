@@ -1,5 +1,6 @@
 """The Gaussian process: a prior on the regression function itself."""
 
+import json
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -120,6 +121,9 @@ class GPModel:
         spread = float(y_sd or abs(mean) or 1)
         noise_unit = spread * float(each.sum() / rows.counts.sum()) ** 0.5
         kernel = with_defaults(kernel, data.X, unit, spread**2 + (mean - offset) ** 2 * bool(y_sd))
+        if y_sd and not all(map(is_fixed, kernel.hypers().values())):
+            # Else noiseless y would reward too small a variance, for the jitter that it saves.
+            data = data._replace(reference=10 * spread**2)
         sigma = HalfStudentT(3.0, noise_unit) if sigma is None else sigma
         if isinstance(sigma, LogNormal) and np.ndim(sigma.median):
             raise InputError("sigma is one number. For noise that differs by row, give weights=.")
@@ -144,6 +148,11 @@ class GPModel:
             for name, hyper in self.hypers.items()
             if not is_fixed(hyper)
         }
+
+    @property
+    def outline(self) -> str:
+        """The form of the kernel and the shapes of what is learned, as JSON."""
+        return json.dumps([self.kernel.outline(), self.shapes])
 
     @property
     def defaults(self) -> set[str]:

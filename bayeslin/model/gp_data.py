@@ -9,7 +9,6 @@ from bayeslin.model.namespace import namespace
 
 LOG_2PI = float(np.log(2 * np.pi))
 JITTER = 1e-11  # the least noise variance at a point, as a share of the kernel's variance there
-INDUCING_JITTER = 1e-10  # the same share, added at the inducing points
 CANDIDATES = 20_000  # the rows, at most, among which inducing points are placed
 
 
@@ -40,9 +39,11 @@ class Observed(NamedTuple):
     log_weights: np.ndarray  # the sum of count * log(weight), less the log of `weights`
     level: Level
     inducing: np.ndarray | None
+    reference: float  # the jitter takes the kernel's variance to be at least this
 
     def take(self, which: np.ndarray) -> "Observed":
-        return self._replace(**{name: getattr(self, name)[which] for name in self._fields[:6]})
+        by_row = set(self._fields) - {"level", "inducing", "reference"}
+        return self._replace(**{name: getattr(self, name)[which] for name in by_row})
 
     def within(self, sigma: Any) -> Any:
         """The log density of the rows, given the means at each x."""
@@ -56,7 +57,8 @@ class Observed(NamedTuple):
 
     def noise(self, sigma: Any, variances: Any) -> Any:
         """The noise variance of each y, kept smoothly above the jitter."""
-        return namespace(sigma, variances).hypot(sigma**2 / self.weights, self.jitter * variances)
+        hypot = namespace(sigma, variances).hypot
+        return hypot(sigma**2 / self.weights, self.jitter * hypot(variances, self.reference))
 
     def noise_pullback(self, sigma: float, variances: np.ndarray, slope: np.ndarray) -> Any:
         """From the slope in `noise`, the slopes in log sigma (with `within`) and in `variances`."""
@@ -90,7 +92,8 @@ def merged(rows: Rows, origin: np.ndarray, offset: float, level: Level) -> Obser
         np.bincount(where, each * (y - means[where]) ** 2),
         np.bincount(where, rows.counts * np.log(rows.weights)) - np.log(weights),
         level,
-        None,
+        inducing=None,
+        reference=0.0,
     )
 
 

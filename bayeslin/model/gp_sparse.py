@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from bayeslin.model.covariance import Kernel
-from bayeslin.model.gp_data import INDUCING_JITTER, LOG_2PI, Observed
+from bayeslin.model.gp_data import JITTER, LOG_2PI, Observed
 from bayeslin.model.gp_exact import Exact, cholesky, covariance, solve, strips, total
 
 BLOCK_CELLS = 2**18
@@ -37,7 +37,7 @@ class Sparse:
         self.variances, self._diagonal_pullback = kernel.linearize(data.X, None)
         self.noise = data.noise(sigma, self.variances)
         K = covariance(kernel, self.support, self.support)
-        self.L = cholesky(K + (INDUCING_JITTER * K.diagonal().mean() + 1e-300) * np.eye(m))
+        self.L = cholesky(K + (JITTER * K.diagonal().mean() + 1e-300) * np.eye(m))
         gram, self.missed = np.zeros((m + 2, m + 2), order="F"), np.empty(len(data.y))
         for part, features in self._features():
             A = features[:-1]
@@ -93,7 +93,7 @@ class Sparse:
             pieces += [kernel.linearize(X[some], Z)[1](W[some]) for some in strips(*W.shape)]
         inner = np.outer(coef, coef) + (cov + self.B)[:-1, :-1] - 2 * np.eye(len(Z))
         W = -solve(self.L, solve(self.L, inner, transposed=True).T, transposed=True) / 2
-        W += INDUCING_JITTER * W.diagonal().mean() * np.eye(len(Z))
+        W += JITTER * W.diagonal().mean() * np.eye(len(Z))
         sigma, slope = data.noise_pullback(self.sigma, self.variances, slope)
         pieces += [kernel.linearize(Z, Z)[1](W), self._diagonal_pullback(slope - 0.5 / self.noise)]
         return total(kernel, pieces) | {"sigma": sigma}

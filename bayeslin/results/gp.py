@@ -178,10 +178,10 @@ def numerical_notes(curve: Curve) -> list[str]:
     """Say so where jitter or too few inducing points have changed the answer."""
     solved, data, notes = curve.solved, curve.model.data, []
     if np.any(solved.noise > 1.001 * curve.sigma**2 / data.weights):
-        floor = np.sqrt(data.jitter * solved.variances.max())
+        floor = np.sqrt(data.noise(0.0, solved.variances).max())
         notes.append(
-            f"The noise is near rounding error, so jitter of {data.jitter:.2g} times the kernel's "
-            f"variance stands in for it: a noise sd of up to {floor:.2g}."
+            f"The noise is close to rounding error, so jitter with an sd of up to {floor:.2g} "
+            "stands in for it."
         )
     if data.inducing is not None:
         share = np.mean(solved.missed * data.weights) / np.mean(solved.noise * data.weights)

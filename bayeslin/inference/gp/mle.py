@@ -8,4 +8,4 @@ from bayeslin.results.gp import GPPoint
 
 
 def fit(model: GPModel, run: Run, *, starts: int = 3, max_iter: int = 500) -> GPPoint:
-    return best_point(Objective.of(model, priors=False), run.seed, starts, max_iter)
+    return best_point(Objective.of(model, "none"), run.seed, starts, max_iter)

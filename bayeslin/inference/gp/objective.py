@@ -1,5 +1,6 @@
 """What the search maximizes, over one vector: the logs of the learned hyperparameters."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -25,26 +26,36 @@ def jacobian(hyper: Hyper) -> float:
     return float(not is_numpyro(hyper))
 
 
+def places_of(shapes: dict[str, Any]) -> dict[str, Any]:
+    """Where each learned hyperparameter lies in the vector: a position or a slice."""
+    places, size = dict[str, Any](), 0
+    for name, shape in shapes.items():
+        places[name] = slice(size, size + shape[0]) if shape else size
+        size += math.prod(shape)
+    return places
+
+
 @dataclass(frozen=True, eq=False)
 class Objective:
-    """The log evidence of `data`, plus the log priors if `priors` is set."""
+    """The log evidence of `data`, plus the log priors.
+
+    `priors` is "none" for maximum likelihood, "mode" for the posterior mode, or "logs" for the
+    density of the logarithms, which a sampler explores.
+    """
 
     model: GPModel
     data: Observed
-    priors: bool
+    priors: str
     hypers: dict[str, Hyper]
-    places: dict[str, Any]  # of each learned hyperparameter in the vector: a position or a slice
+    places: dict[str, Any]
     centre: np.ndarray
     lower: np.ndarray
     upper: np.ndarray
 
     @classmethod
-    def of(cls, model: GPModel, priors: bool) -> "Objective":
-        hypers, places, size = model.hypers, dict[str, Any](), 0
-        for name, shape in model.shapes.items():
-            places[name] = slice(size, size + shape[0]) if shape else size
-            size += shape[0] if shape else 1
-        centre, lower, upper = np.empty((3, size))
+    def of(cls, model: GPModel, priors: str) -> "Objective":
+        hypers, places = model.hypers, places_of(model.shapes)
+        centre, lower, upper = np.empty((3, sum(map(math.prod, model.shapes.values()))))
         for name, place in places.items():
             centre[place] = middle = np.log(typical(hypers[name]))
             natural = np.log(model.noise_unit) if name == "sigma" else middle
@@ -67,7 +78,9 @@ class Objective:
                 solved = condition(self.data, self.model.kernel.at(values), values["sigma"])
         except np.linalg.LinAlgError:
             return -np.inf, lambda: np.zeros(len(logs))
-        prior, slope = self._log_prior(logs) if self.priors else (0.0, np.zeros(len(logs)))
+        prior, slope = (
+            self._log_prior(logs) if self.priors != "none" else (0.0, np.zeros(len(logs)))
+        )
 
         def gradient() -> np.ndarray:
             found = solved.gradient()
@@ -83,6 +96,8 @@ class Objective:
         density = np.empty_like(around)
         for name, place in self.places.items():
             hyper, u = self.hypers[name], around[:, place]
-            density[:, place] = log_prior(hyper, np.exp(u)) + jacobian(hyper) * u
+            density[:, place] = (
+                log_prior(hyper, np.exp(u)) + (self.priors == "logs" or jacobian(hyper)) * u
+            )
         with np.errstate(invalid="ignore"):
             return density[1].sum(), (density[2] - density[0]) / (around[2] - around[0])
