@@ -8,8 +8,15 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from bayeslin import api
 from bayeslin.data.arrays import is_frame
+from bayeslin.data.table import is_series
 from bayeslin.model.gp import GP
 from bayeslin.results.fit import Fit
+
+
+def _is_ready(array: Any, axes: int) -> bool:
+    """Whether scikit-learn's checks would have nothing to convert or refuse."""
+    plain = type(array) is np.ndarray and array.dtype == np.float64
+    return plain and array.ndim == axes and array.size > 0
 
 
 class _Regressor(RegressorMixin, BaseEstimator):
@@ -28,14 +35,15 @@ class _Regressor(RegressorMixin, BaseEstimator):
         if is_frame(X) and not reset:
             return X  # the fit matches the columns by name
         # fit refuses NaN itself, and a second pass over X would be a large part of its time.
+        as_it_is = is_frame(X) or _is_ready(X, 2)
         return validate_data(
-            self, X, reset=reset, skip_check_array=is_frame(X), ensure_all_finite=False
+            self, X, reset=reset, skip_check_array=as_it_is, ensure_all_finite=False
         )
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model. `sample_weight` says how many times each row was seen."""
         X = self._checked(X, reset=True)
-        if not isinstance(y, str) and not hasattr(y, "iloc"):
+        if not (isinstance(y, str) or is_series(y) or _is_ready(y, 1)):
             y = column_or_1d(y, warn=True)
         self.fit_ = api.fit(X, y, counts=sample_weight, progress=False, **self._arguments())
         return self

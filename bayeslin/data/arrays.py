@@ -32,6 +32,9 @@ def as_numbers(name: str, value: Any) -> np.ndarray:
         raise InputError(f"The rows of {name} differ in length. Give each the same.") from None
     if array.dtype.kind == "O" and hasattr(value, "iloc"):
         array = value.to_numpy(dtype=object, na_value=np.nan)
+    elif array.dtype.kind == "O":  # pandas' NA, known without importing pandas
+        is_na = np.vectorize(lambda cell: type(cell).__name__ == "NAType", otypes=[bool])
+        array = np.where(is_na(array), np.nan, array)
     if array.dtype.kind in "OU":
         _refuse_words(name, array)
     if array.dtype.kind in "biuf":

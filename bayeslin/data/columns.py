@@ -16,6 +16,8 @@ MISSING = "(missing)"
 NUMBER = re.compile(r"[-+\u2212(]?[$€£]? ?-?[.,]?\d[\d.,'\u2019\s]*([eE][-+]?\d+)?\s?[%$€£]?[-)]?")
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
 OTHER_DATE = re.compile(r"\d{1,4}([-/. ])(\d\d?|[A-Z][a-z]{2,8})\1\d{2,4}([ T]\d\d?:\d\d.*)?")
+# What `level_name` makes of a number, a flag or a date.
+TYPED_LEVEL = re.compile(r"-?(0|[1-9]\d*)(\.\d*[1-9])?|True|False|\d{4}-\d\d-\d\d|\(missing\)")
 WITH_UNIT = re.compile(r"[-+]?[\d.,]+ ?(\D{1,10})")
 FEW_LEVELS = 7  # as many whole numbers as this may well be a scale, such as 1, 2, 3 and "4+"
 

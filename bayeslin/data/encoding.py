@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from bayeslin.data.arrays import as_matrix, as_multipliers, as_vector, index_of, require_finite
-from bayeslin.data.columns import Cells, as_column, read_as
+from bayeslin.data.columns import TYPED_LEVEL, Cells, as_column, read_as
+from bayeslin.data.factors import Category
 from bayeslin.data.recipe import Recipe, Response, Source, incomplete
 from bayeslin.data.records import from_plain, to_plain
 from bayeslin.data.rows import Rows
@@ -35,9 +36,17 @@ class Encoder:
 
     @property
     def text_columns(self) -> tuple[str, ...]:
-        """Those of them that hold categories."""
-        return (
-            tuple(s.name for s in self.recipe.sources if s.kind == "label") if self.recipe else ()
+        """Those of them to read from a file as text, so that a level such as "01" stays itself."""
+        if not self.recipe:
+            return ()
+        typed = {
+            factor.expression.columns[0]
+            for factor in self.recipe.factors
+            if isinstance(factor, Category) and factor.expression.is_column
+            if all(TYPED_LEVEL.fullmatch(level) for level in factor.levels)
+        }
+        return tuple(
+            s.name for s in self.recipe.sources if s.kind == "label" and s.name not in typed
         )
 
     def terms(self) -> dict[str, list[int]]:
@@ -79,7 +88,8 @@ class Encoder:
             require_finite("X", matrix, self.names)
             return replace(unencoded(X, table, len(matrix), y, weights, counts), X=matrix)
         if table is None:
-            table = from_matrix(X, self.columns, object if self.text_columns else float)
+            numeric = all(source.kind == "number" for source in self.recipe.sources)
+            table = from_matrix(X, self.columns, float if numeric else object)
         table.require(self.columns)
         target, needed = self.recipe.response, {}
         if target and y is not None and (needed := _response_cells(target, X, table, y)):

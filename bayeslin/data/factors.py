@@ -31,10 +31,11 @@ class Numeric:
         matrix = _as_matrix(self.expression, self.expression.evaluate(cells), len(index))[0]
         if not (finite := np.isfinite(matrix)).all():
             rows = listing(index[j] for j in np.flatnonzero(~finite.all(axis=1)))
-            why = "" if self.expression.is_column else ", as the log of zero or less is not"
+            why = " Only numbers above zero have a log." if "log" in self.expression.code else ""
+            other = "" if self.expression.is_column else ", or change the formula"
             raise InputError(
-                f"{self.expression.label} is not a finite number in the rows {rows}{why}. "
-                "Correct or remove those rows" + (", or change the formula." if why else ".")
+                f"{self.expression.label} is not a finite number in the rows {rows}.{why} "
+                f"Correct or remove those rows{other}."
             )
         return matrix
 

@@ -14,7 +14,9 @@ ELEMENTWISE = (
     *("sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", "arcsinh"),
     *("abs", "sign", "floor", "ceil", "round", "minimum", "maximum", "clip", "where"),
 )
-REMEMBERING = ("center", "scale", "standardize", "poly", "bs", "cr", "cs", "cc")
+BASES = ("poly", "bs", "cr", "cs", "cc")
+MOST_BASIS = 1_000  # columns
+REMEMBERING = ("center", "scale", "standardize", *BASES)
 CONTRASTS = (
     *("Treatment", "Sum", "Helmert", "Diff", "Poly"),
     *(f"contr.{name}" for name in ("treatment", "sum", "helmert", "diff", "poly", "SAS")),
@@ -61,14 +63,24 @@ def provide(name: str, states: Iterator[dict[str, Any]]) -> Any:
         return None
     from formulaic.transforms import TRANSFORMS
 
-    if name not in REMEMBERING:
-        return TRANSFORMS[name]
-    # A new row may lie outside the training range. The end pieces go on there, as they do in R.
-    defaults = {"extrapolation": "extend"} if name == "bs" else {}
-    function: Any = TRANSFORMS[name]
-    return lambda x, *args, **given: function(
-        np.asarray(x), *args, **(defaults | given), _state=next(states)
-    )
+    return _remembering(name, TRANSFORMS[name], states) if name in REMEMBERING else TRANSFORMS[name]
+
+
+def _remembering(name: str, function: Any, states: Iterator[dict[str, Any]]) -> Callable[..., Any]:
+    def call(x: Any, *args: Any, **given: Any) -> Any:
+        state = next(states)
+        if name in BASES:
+            sizes = [size for size in (*args[:1], given.get("df"), given.get("degree")) if size]
+            # Past the number of distinct values, a polynomial's columns are rounding error.
+            distinct = len(np.unique(x)) - 1 if name == "poly" and not state else MOST_BASIS
+            most = MOST_BASIS if given.get("raw") else min(distinct, MOST_BASIS)
+            if max(sizes, default=0) > most:
+                raise ValueError(f"its degree or df can be at most {most:,} here")
+        if name == "bs":  # outside the training range the end pieces go on, as they do in R
+            given.setdefault("extrapolation", "extend")
+        return function(np.asarray(x), *args, **given, _state=state)
+
+    return call
 
 
 def _without_output(function: Any) -> Callable[..., Any]:

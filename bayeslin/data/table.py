@@ -37,18 +37,23 @@ class Table:
         """These columns as one matrix, if the frame already holds them all as plain numbers."""
         if not is_frame(self.source) or not names:
             return None
-        frame, keys = self.source, [self.keys[name] for name in names]
-        if keys != list(frame.columns):
-            frame = frame[keys]
-        if not all(_is_plain(dtype) for dtype in set(frame.dtypes)):
-            return None
-        return frame.to_numpy().astype(float, copy=False)
-
-
-def _is_plain(dtype: Any) -> bool:
-    if isinstance(dtype, np.dtype):
-        return dtype.kind in "iuf"
-    return hasattr(dtype, "is_float") and (dtype.is_float() or dtype.is_integer())  # Polars
+        frame, everything = self.source, tuple(self.keys)
+        is_pandas = self.labels is not None
+        # A response at either end leaves a slice, which pandas takes without a copy.
+        ends = (slice(None), slice(-1), slice(1, None))
+        which: Any = next((part for part in ends if everything[part] == tuple(names)), None)
+        if which is None:
+            place = {name: j for j, name in enumerate(everything)}
+            which = [place[name] for name in names]
+        if which != slice(None):
+            frame = frame.iloc[:, which] if is_pandas else frame[:, which]
+        if is_pandas:
+            plain = all(
+                isinstance(t, np.dtype) and t.kind in "biuf" for t in set(frame.dtypes.tolist())
+            )
+            return frame.to_numpy(float) if plain else None
+        plain = all(dtype.is_float() or dtype.is_integer() for dtype in frame.dtypes)
+        return frame.to_numpy().astype(float, copy=False) if plain else None
 
 
 def as_table(X: Any) -> Table | None:
@@ -90,8 +95,8 @@ def require_width(matrix: np.ndarray, names: Sequence[str]) -> None:
 
 
 def _keys(columns: Iterable[Any]) -> dict[str, Any]:
-    keys = list(columns)
-    found = {str(key): key for key in keys}
+    keys = columns.tolist() if hasattr(columns, "tolist") else list(columns)
+    found = dict(zip(map(str, keys), keys, strict=True))
     if len(found) < len(keys):
         repeated = [name for name, times in Counter(map(str, keys)).items() if times > 1]
         raise InputError(f"X has more than one column named {listing(repeated)}. Rename them.")

@@ -151,7 +151,7 @@ def test_flags_percentages_codes_and_dates_get_their_types(read):
     with pytest.raises(bl.InputError, match=r"'day'.*--date-format"):
         read(content)
     table = read(content, text=["code"], date_format="%d/%m/%Y")
-    assert table.on.equals(pd.Series([1, np.nan, 0]))
+    assert list(table.on) == [True, None, False]
     assert list(table.rate) == [0.05, 0.075, 0.01]
     assert list(table.code) == ["01", "02", "01"]
     assert list(table.day) == list(pd.date_range("2024-02-01", periods=3))
@@ -245,3 +245,11 @@ def test_a_wrong_path_or_option_is_named(read, tmp_path):
     for options in ({"encoding": "zip"}, {"separator": ";;"}, {"decimal": ",", "thousands": ","}):
         with pytest.raises(bl.InputError, match=list(options)[-1]):
             read(CLEAN, **options)
+
+
+def test_levels_in_a_second_file_are_read_as_they_were_in_the_first(read):
+    train = read("code,n,on,y\n01,1,TRUE,1\nA1,2,FALSE,2\n01,2,,4\nA1,1,TRUE,3\n")
+    fit = bl.fit("y ~ code + C(n) + C(on)", data=train, missing="fill")
+    encoder = fit.model.design.encoder
+    new = read("code,n,on\n01,1.0,true\n", text=encoder.text_columns, needed=encoder.columns)
+    assert fit.predict(new).mean == pytest.approx(fit.predict(train).mean[0])

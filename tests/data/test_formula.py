@@ -172,6 +172,8 @@ def test_score_does_not_take_a_column_for_a_y_that_was_given_apart(houses):
         ("price ~ I(area - area.mean())", "depends on the other rows"),
         ("price ~ I(area / np.std(area))", "depends on the other rows"),
         ("price ~ pd.cut(area, 3)", "depends on the other rows"),
+        ("price ~ poly(garden, 2)", "at most 1 here"),
+        ("price ~ bs(area, df=1000000000)", "at most 1,000"),
         ("price ~ lag(area)", "Unknown column or function 'lag'"),
         ("price ~ exp10(area)", "Unknown column or function 'exp10'"),
     ],

@@ -283,3 +283,19 @@ read_design(pd.DataFrame({"x": [1, 2], "g": ["a", "b"], "y": [1, 2]}), "y")
 print("formulaic" in sys.modules)
 """
     assert in_new_process(code).split() == ["False", "False"]
+
+
+def test_the_interval_at_an_unseen_level_allows_for_its_unknown_effect(rng):
+    effects, group = rng.normal(0, 2, 200), np.repeat(np.arange(200), 5)
+    table = {"g": group, "y": effects[group] + rng.standard_normal(1000)}
+    fit = bl.fit("y ~ C(g)", data=table)
+    with pytest.warns(bl.DataWarning, match="not seen"):
+        found, draws = fit.predict({"g": [-1, 0]}).sd, fit.sample({"g": [-1, 0]})
+    assert_allclose(found, [np.sqrt(effects.var() + 1), np.sqrt(1 + 1 / 5)], rtol=0.1)
+    assert_allclose(draws.std(axis=0), found, rtol=0.1)
+
+
+def test_any_missing_value_in_a_dict_is_filled(houses):
+    fit = bl.fit("price ~ area", data=houses, missing="fill")
+    found = fit.predict({"area": [pd.NA, None, np.nan, houses.area.median()]}).mean
+    assert_allclose(found, found[-1])

@@ -14,7 +14,7 @@ from bayeslin.errors import InputError
 
 TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
 MISSING_NUMBERS = {".", "None", "na", "NAN"}  # among words, these may be levels
-TRUTH = {"true": 1.0, "false": 0.0}
+TRUTH = {"true": True, "false": False}
 SHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 
 
@@ -81,17 +81,18 @@ def _typed(name: str, column: Any, options: Options) -> Any:
         )
     words = [cell for cell in values if isinstance(cell, str)]
     if all(cell is None or str(cell).lower() in TRUTH for cell in values):
-        return spread((TRUTH.get(str(cell).lower()) for cell in values), float)
+        flags = spread(TRUTH.get(str(cell).lower()) for cell in values)
+        return flags.infer_objects() if flags.notna().any() else flags.astype(float)
     numbers = _numbers(values, options)
     strays = [j for j, number in enumerate(numbers) if number is None]
-    if not strays and (not words or set(words) - MISSING_NUMBERS or len(words) < len(values)):
+    if not strays and not set(values) <= {*MISSING_NUMBERS, None}:
         return spread(numbers, float)
     if not words:
         return spread(values).infer_objects()
     levels = [level_name(cell) for cell in values if cell is not None]
-    if are_dates(levels) or (options.date_format and all(map(NUMBER.match, levels))):
-        if (dates := _dates(name, spread(values), levels, options)) is not None:
-            return dates
+    datelike = are_dates(levels) or (options.date_format and all(map(NUMBER.match, levels)))
+    if datelike and (dates := _dates(name, spread(values), levels, options)) is not None:
+        return dates
     odd = np.isin(codes, strays)
     is_number = np.isfinite(np.array([*numbers, None], dtype=float))[codes]
     lone = odd.sum() <= max(is_number.sum() / 50, 1) and is_number.sum() > 2

@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks, through calamine."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,7 @@ def read_sheet(path: Path, options: Options) -> tuple[Any, Layout]:
     from python_calamine import CalamineError
 
     try:
-        with pd.ExcelFile(path, engine="calamine") as book:
-            names = book.sheet_names if options.sheet is None else [_named(book, options.sheet)]
-            sheets = pd.read_excel(book, names, header=None, dtype=object, na_filter=False)
+        sheets = _sheets(path, options.sheet)
     except CalamineError as error:
         raise InputError(
             f"It is not a workbook that can be read ({error}). Save it again."
@@ -30,6 +29,15 @@ def read_sheet(path: Path, options: Options) -> tuple[Any, Layout]:
     body = cells.iloc[layout.skip :]
     blank = [all(isinstance(c, str) and not c.strip() for c in row) for row in body.to_numpy()]
     return body[[not flag for flag in blank]], with_decimal(layout, typed)
+
+
+def _sheets(path: Path, sheet: str | int | None) -> dict[str, Any]:
+    with warnings.catch_warnings():
+        # pandas leaves this default of calamine's unset, and we read no merged ranges.
+        warnings.filterwarnings("ignore", ".*load_merged_cells", DeprecationWarning)
+        with pd.ExcelFile(path, engine="calamine") as book:
+            names = book.sheet_names if sheet is None else [_named(book, sheet)]
+            return pd.read_excel(book, names, header=None, dtype=object, na_filter=False)
 
 
 def _named(book: Any, sheet: str | int) -> str:
