@@ -18,16 +18,13 @@ from support import regression
 import bayeslin as bl
 
 ESTIMATORS = [bl.BayesLinRegressor(), bl.GPRegressor()]
-REPEATS = "check_sample_weight_equivalence_on_dense_data"
 
 
 # The checks fit noiseless and tiny data on purpose.
 @pytest.mark.filterwarnings("ignore::bayeslin.DataWarning", "ignore::bayeslin.ConvergenceWarning")
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
 def test_scikit_learns_own_checks_pass(estimator):
-    learned = isinstance(estimator, bl.GPRegressor)
-    excused = {REPEATS: "the search for hyperparameters stops at a tolerance"} if learned else {}
-    results = check_estimator(estimator, expected_failed_checks=excused, on_skip=None, on_fail=None)
+    results = check_estimator(estimator, on_skip=None, on_fail=None)
     assert len(results) > 50
     assert not {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
 

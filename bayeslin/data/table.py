@@ -45,15 +45,16 @@ class Table:
         if which is None:
             place = {name: j for j, name in enumerate(everything)}
             which = [place[name] for name in names]
-        if which != slice(None):
-            frame = frame.iloc[:, which] if is_pandas else frame[:, which]
-        if is_pandas:
-            plain = all(
-                isinstance(t, np.dtype) and t.kind in "biuf" for t in set(frame.dtypes.tolist())
-            )
-            return frame.to_numpy(float) if plain else None
-        plain = all(dtype.is_float() or dtype.is_integer() for dtype in frame.dtypes)
-        return frame.to_numpy().astype(float, copy=False) if plain else None
+        if not is_pandas:
+            frame = frame if which == slice(None) else frame[:, which]
+            plain = all(t.is_float() or t.is_integer() for t in set(map(type, frame.dtypes)))
+            return frame.to_numpy().astype(float, copy=False) if plain else None
+        dtypes = frame.dtypes.to_numpy()
+        if not all(isinstance(t, np.dtype) and t.kind in "biuf" for t in set(dtypes[which])):
+            return None
+        if len(set(dtypes)) == 1 and isinstance(which, slice):  # NumPy slices much sooner
+            return frame.to_numpy(float)[:, which]
+        return frame.iloc[:, which].to_numpy(float)
 
 
 def as_table(X: Any) -> Table | None:
