@@ -47,7 +47,8 @@ class Table:
             which = [place[name] for name in names]
         if not is_pandas:
             frame = frame if which == slice(None) else frame[:, which]
-            plain = all(t.is_float() or t.is_integer() for t in set(map(type, frame.dtypes)))
+            kinds: set[Any] = set(map(type, frame.dtypes))  # Polars
+            plain = all(kind.is_float() or kind.is_integer() for kind in kinds)
             return frame.to_numpy().astype(float, copy=False) if plain else None
         dtypes = frame.dtypes.to_numpy()
         if not all(isinstance(t, np.dtype) and t.kind in "biuf" for t in set(dtypes[which])):
