@@ -290,7 +290,7 @@ def test_the_interval_at_an_unseen_level_allows_for_its_unknown_effect(rng):
     table = {"g": group, "y": effects[group] + rng.standard_normal(1000)}
     fit = bl.fit("y ~ C(g)", data=table)
     with pytest.warns(bl.DataWarning, match="not seen"):
-        found, draws = fit.predict({"g": [-1, 0]}).sd, fit.sample({"g": [-1, 0]})
+        found, draws = fit.predict({"g": [-1, 1]}).sd, fit.sample({"g": [-1, 1]})
     within = table["y"].reshape(200, 5).var(axis=1, ddof=1).mean()
     assert_allclose(found, [table["y"].std(), np.sqrt(within * (1 + 1 / 5))], rtol=0.05)
     assert_allclose(draws.std(axis=0), found, rtol=0.1)
