@@ -109,7 +109,7 @@ class GPModel:
         each = rows.weights * rows.counts
         (centre, x_sd), (mean, y_sd) = _moments(rows.X, each), _moments(rows.y, each)
         unit = np.where(x_sd > 0, x_sd, np.abs(centre) + (centre == 0))
-        unit = unit * np.sqrt(max(np.count_nonzero(x_sd), 1))
+        unit = unit * np.sqrt(np.count_nonzero(x_sd) or 1)
         # A flat intercept absorbs a shift of x in a linear term, though not in a product.
         movable = intercept is True and all(
             isinstance(term, Linear) or all(leaf.stationary for leaf in term.leaves())

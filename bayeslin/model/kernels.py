@@ -36,12 +36,10 @@ __all__ = [
 FAR = 100.0  # exp(-100) is as good as 0, and keeps slow subnormal numbers out of LAPACK
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Radial(Simple):
     """A kernel that depends on r alone."""
 
-    lengthscale: Hyper = None
-    variance: Hyper = None
+    lengthscale: Hyper
 
     def profile(self, r2: Any) -> Any:
         """The shape, as a function of r^2."""
@@ -71,11 +69,18 @@ class Radial(Simple):
 
 
 def _squared_distances(A: Any, B: Any) -> Any:
-    if namespace(A, B) is not np:
-        return ((A.T[:, :, None] - B.T[:, None, :]) ** 2).sum(axis=0)
-    from scipy.spatial.distance import cdist
+    if namespace(A, B) is np:
+        from scipy.spatial.distance import cdist
 
-    return cdist(A, B, "sqeuclidean")
+        return cdist(A, B, "sqeuclidean")
+    from jax.lax import stop_gradient
+
+    exact = ((A.T[:, :, None] - B.T[:, None, :]) ** 2).sum(axis=0)
+    if A.shape[1] <= 2:
+        return exact
+    # The square multiplied out loses digits in the value, but its gradient is one matrix product.
+    expanded = (A**2).sum(axis=1)[:, None] + (B**2).sum(axis=1) - 2 * A @ B.T
+    return stop_gradient(exact) + (expanded - stop_gradient(expanded))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,6 +94,9 @@ class RBF(Radial):
     """
 
     name: ClassVar[str] = "rbf"
+
+    lengthscale: Hyper = None
+    variance: Hyper = None
 
     def profile(self, r2: Any) -> Any:
         xp = namespace(r2)
@@ -117,6 +125,8 @@ class Matern(Radial):
     name: ClassVar[str] = "matern"
 
     nu: float = 2.5
+    lengthscale: Hyper = None
+    variance: Hyper = None
 
     def __post_init__(self) -> None:
         if not is_number(self.nu) or self.nu not in (0.5, 1.5, 2.5):
@@ -156,6 +166,8 @@ class RationalQuadratic(Radial):
     parameters: ClassVar[tuple[str, ...]] = ("lengthscale", "variance", "alpha")
 
     alpha: Hyper = None
+    lengthscale: Hyper = None
+    variance: Hyper = None
 
     def profile(self, r2: Any) -> Any:
         xp = namespace(r2, self.alpha)

@@ -13,7 +13,7 @@ from bayeslin.errors import InputError
 from bayeslin.model.gp import GPModel
 from bayeslin.model.gp_data import LOG_2PI, distinct
 from bayeslin.model.gp_exact import covariance
-from bayeslin.model.gp_sparse import condition
+from bayeslin.model.gp_sparse import Sparse, condition
 from bayeslin.model.kernels import Linear
 from bayeslin.model.likelihoods import NormalNoise
 from bayeslin.results.classical import intervals_of
@@ -183,7 +183,7 @@ def numerical_notes(curve: Curve) -> list[str]:
             f"The noise is close to rounding error, so jitter with an sd of up to {floor:.2g} "
             "stands in for it."
         )
-    if data.inducing is not None:
+    if isinstance(solved, Sparse):
         share = np.mean(solved.missed * data.weights) / np.mean(solved.noise * data.weights)
         more = " More of them would sharpen the fit." * bool(share > 0.1)
         notes.append(

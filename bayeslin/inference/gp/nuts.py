@@ -12,6 +12,9 @@ from bayeslin.model.gp import GPModel
 from bayeslin.results.gp import GPDraws
 from bayeslin.results.posterior import Chains
 
+# So few rows may fit both noise and a short wiggle. That bend needs short steps, which are cheap.
+FEW_ROWS = 60
+
 
 def fit(
     model: GPModel,
@@ -20,8 +23,10 @@ def fit(
     draws: int = 1000,
     chains: int = 4,
     warmup: int = 200,
-    target_accept: float = 0.9,
+    target_accept: float | None = None,
 ) -> GPDraws:
+    if target_accept is None:
+        target_accept = 0.98 if len(model.data.y) <= FEW_ROWS else 0.9
     plan = Sampling.checked(draws, chains, warmup, target_accept)
     require_spread(model)
     rng, shape = np.random.default_rng(run.seed), (plan.chains, plan.draws)

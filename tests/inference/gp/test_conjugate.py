@@ -19,21 +19,21 @@ from bayeslin.model.likelihoods import StudentT
 PAIRS = {
     "rbf": (RBF([0.7, 2], 3), 3 * sk.RBF([0.7, 2]), 2),
     **{
-        f"matern {nu}": (Matern([1, 2], 3, nu), 3 * sk.Matern([1, 2], nu=nu), 2)
+        f"matern {nu}": (Matern(nu, [1, 2], 3), 3 * sk.Matern([1, 2], nu=nu), 2)
         for nu in (0.5, 1.5, 2.5)
     },
-    "rational quadratic": (RationalQuadratic(0.8, 2, 0.6), 2 * sk.RationalQuadratic(0.8, 0.6), 2),
+    "rational quadratic": (RationalQuadratic(0.6, 0.8, 2), 2 * sk.RationalQuadratic(0.8, 0.6), 2),
     "periodic": (Periodic(1.7, 0.9, 2), 2 * sk.ExpSineSquared(0.9, 1.7), 1),
     "linear": (Linear(2), 2 * sk.DotProduct(0, "fixed"), 2),
     "constant": (Constant(2), sk.ConstantKernel(2), 2),
     "sum and product": (
-        (RBF(1, 2) + Constant(3)) * Linear(0.5) + Periodic(2, 1, 1) * Matern(3, 1),
+        (RBF(1, 2) + Constant(3)) * Linear(0.5) + Periodic(2, 1, 1) * Matern(2.5, 3, 1),
         (2 * sk.RBF(1) + 3) * 0.5 * sk.DotProduct(0, "fixed")
         + sk.ExpSineSquared(1, 2) * sk.Matern(3, nu=2.5),
         1,
     ),
 }
-KERNEL = Matern([1, 2], 1.5, nu=1.5) + Linear(0.3)
+KERNEL = Matern(1.5, [1, 2], 1.5) + Linear(0.3)
 
 
 def wavy(rng, rows=30, columns=2):
@@ -103,7 +103,7 @@ def test_the_kernel_of_the_book_gives_its_evidence_on_mauna_loa(reference):
         kernel = (
             RBF(given(t["t2"]), given(t["t1"] ** 2))
             + RBF(given(t["t4"]), given(t["t3"] ** 2)) * Periodic(1, given(t["t5"]), 1)
-            + RationalQuadratic(given(t["t7"]), given(t["t6"] ** 2), given(t["t8"]))
+            + RationalQuadratic(given(t["t8"]), given(t["t7"]), given(t["t6"] ** 2))
             + RBF(given(t["t10"]), given(t["t9"] ** 2))
         )
         options |= {"prior": bl.GP(kernel), "sigma": given(t["t11"]), "intercept": False}

@@ -137,7 +137,7 @@ def test_a_variational_posterior_is_close_to_quadrature(guide, small, grid):
 
 
 def test_svi_finds_the_mode_that_map_does(small):
-    prior = bl.GP(Matern(dist.Gamma(3.0, 6.0)))
+    prior = bl.GP(Matern(lengthscale=dist.Gamma(3.0, 6.0)))
     svi, mode = (bl.fit(*small, prior=prior, method=method) for method in ("svi", "map"))
     np.testing.assert_allclose(svi.summary().estimate, mode.summary().estimate, rtol=3e-4)
 

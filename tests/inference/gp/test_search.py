@@ -130,7 +130,7 @@ def test_held_out_bands_cover_draws_from_the_prior(rng):
     covered = []
     for _ in range(60):
         x = rng.uniform(0, 10, 130)
-        cov = Matern(rng.lognormal(0, 0.5), 4)(x) + rng.lognormal(-2, 1) * np.eye(130)
+        cov = Matern(2.5, rng.lognormal(0, 0.5), 4)(x) + rng.lognormal(-2, 1) * np.eye(130)
         y = 50 + np.linalg.cholesky(cov) @ rng.standard_normal(130)
         covered.append(bl.fit(x[:60], y[:60], prior="gp").score(x[60:], y[60:]).coverage_95)
     assert 0.93 < np.mean(covered) < 0.97
