@@ -3,12 +3,13 @@
 Run as `python benchmarks/estimates.py`, or name some rows: `python benchmarks/estimates.py path`.
 Each time is the best of a few runs, from arrays in memory to the answer. Where the work is
 iterative, scikit-learn gets the loosest tolerance at which its coefficients are within 1e-6 of
-its own tight solution, and its time at its default tolerance is shown as well.
+its own tight solution, and its time at its default tolerance is shown too.
 """
 
 import sys
 import time
 import warnings
+from timeit import repeat
 
 import numpy as np
 from sklearn import linear_model as sk
@@ -22,18 +23,21 @@ TOLERANCES = 10.0 ** -np.arange(4, 13)
 SIZES = {"tall": (100_000, 200), "wide": (500, 5_000)}
 
 
-def seconds(work, budget=2.0):
-    times = []
-    while len(times) < 2 or (sum(times) < budget and len(times) < 50):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
+def seconds(*works):
+    """The best time of each. They take turns, so that a slow spell of the machine hits all."""
+    best = np.full(len(works), np.inf)
+    for _ in range(3):
+        for at, work in enumerate(works):
+            if not 2 < best[at] < np.inf:
+                time.sleep(0.2)  # the threads of the other's BLAS spin for a while
+                times = repeat(work, number=1, repeat=5 if best[at] < 0.3 else 1)
+                best[at] = min(best[at], *times)
+    return best
 
 
 def loosest(solve, ours):
     """The peer's tolerance for the accuracy that we must reach too."""
-    tight = solve(1e-13)
+    tight = solve(1e-12)
     assert np.abs(ours - tight).max() < ACCURACY
     return next(tol for tol in TOLERANCES if np.abs(solve(tol) - tight).max() < ACCURACY)
 
@@ -41,11 +45,11 @@ def loosest(solve, ours):
 def least_squares(X, y):
     ours, peer = bl.fit(X, y, method="ols"), sk.LinearRegression().fit(X, y)
     assert np.abs(ours.coef - peer.coef_).max() < ACCURACY
-    return lambda: bl.fit(X, y, method="ols").coef_sd, lambda: peer.fit(X, y), None
+    return lambda: bl.fit(X, y, method="ols").coef_sd, lambda: peer.fit(X, y)
 
 
 def learned_ridge(X, y):
-    return lambda: bl.fit(X, y).coef_sd, lambda: sk.BayesianRidge().fit(X, y), None
+    return lambda: bl.fit(X, y).coef_sd, lambda: sk.BayesianRidge().fit(X, y)
 
 
 def lasso(X, y):
@@ -92,15 +96,13 @@ ROWS = [
 def main(words):
     warnings.simplefilter("error", bl.ConvergenceWarning)
     data = {size: synthetic(*shape) for size, shape in SIZES.items()}
-    print(
-        "| Work | Data | bayeslin | Peer | Its time | At its default tol | Ratio | Must reach | Aim |"
-    )
+    print("| Work | Data | bayeslin | Peer | Its time | By default | Ratio | Must reach | Aim |")
     print("|---|---|---|---|---|---|---|---|---|")
     for work, size, name, prepare, must, aim in ROWS:
         if words and not any(word in f"{work} {size}" for word in words):
             continue
-        ours, peer, default = (f and seconds(f) for f in prepare(*data[size]))
-        shape, loose = "{:,} x {:,}".format(*SIZES[size]), f"{default:.3f} s" if default else ""
+        ours, peer, *default = seconds(*prepare(*data[size]))
+        shape, loose = "{:,} x {:,}".format(*SIZES[size]), f"{default[0]:.3f} s" if default else ""
         print(
             f"| {work} | {shape} | {ours:.3f} s | {name} | {peer:.3f} s | {loose} "
             f"| {peer / ours:.1f}x | {must}x | {aim}x |",
@@ -115,7 +117,7 @@ def main(words):
             "lasso by `svi`": lambda: bl.fit(X, y, prior="laplace", method="svi"),
         }
         for name, work in small.items():
-            print(f"| {name} | {1000 * seconds(work):.1f} ms |")
+            print(f"| {name} | {1000 * seconds(work)[0]:.1f} ms |")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -31,7 +32,7 @@ class Moments:
     def mean_weight(self) -> float:
         return self.weight / self.n
 
-    @property
+    @cached_property
     def sd(self) -> np.ndarray:
         """The population sd of each column of [X, y]."""
         return np.sqrt(np.einsum("ij,ij->j", self.root, self.root) / self.weight)

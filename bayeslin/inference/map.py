@@ -97,7 +97,7 @@ def check_solution(found: Solution, optimizer: str) -> tuple[str, ...]:
     message = (
         f"{optimizer} has not converged after {found.iterations:,} iterations: the gradient is "
         "not yet zero. Correlated or unscaled columns slow it. Try method='map' with "
-        "solver='auto' and standardize=True, a larger max_iter= (without history=), or a looser tol=."
+        "solver='auto' and standardize=True, a larger max_iter=, or a looser tol=."
     )
     warn(message, ConvergenceWarning)
     return (message,)

@@ -115,8 +115,10 @@ def system_of(model: LinearModel, anchor: Anchor | None = None) -> System:
         root = np.vstack([root, np.sqrt(moments.weight * (1 - share)) * row])
 
     everything = len(priors.shrunk) == root.shape[1] - 1
-    A = (root[:, :-1] if everything else root[:, priors.shrunk]) / priors.unit
-    b = root[:, -1] - A @ (priors.loc * priors.unit)
+    A = root[:, :-1] if everything else root[:, priors.shrunk]
+    b = root[:, -1] - A @ priors.loc if priors.loc.any() else root[:, -1].copy()
+    if np.any(priors.unit != 1):
+        A = A * (1 / priors.unit)
     basis, free_root, log_volume, dependent = _free_directions(model, root[:, priors.free])
     on_A, on_b = basis.T @ A, basis.T @ b
     if basis.shape[1]:

@@ -12,7 +12,7 @@ import numpy as np
 from bayeslin.optimize.problem import Iterates, Problem
 
 DAMPING = 1e-13  # added to the Hessian's diagonal, relatively, so that dependent columns factor
-FEWEST_CANDIDATES = 30
+FEWEST_CANDIDATES = 60
 MOST_STEPS = 2000  # Newton steps within one working set
 
 

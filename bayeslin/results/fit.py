@@ -10,6 +10,7 @@ from bayeslin.data.rows import Rows
 from bayeslin.errors import InputError, UnsupportedError, flag, fraction, whole
 from bayeslin.results import prediction
 from bayeslin.results.posterior import Posterior, Values
+from bayeslin.results.unseen import widened
 
 MOST_SAMPLED = 500_000_000  # draws times rows: 4 GB
 
@@ -158,10 +159,13 @@ class Fit:
         draws = self.posterior.chains.values["sigma"].size if self.posterior.has_draws else 1000
         if draws * len(rows) > MOST_SAMPLED:
             raise InputError(
-                f"{draws:,} draws of {len(rows):,} rows pass the limit of {MOST_SAMPLED:,} numbers. "
-                "Use predict, which keeps only summaries, or sample fewer rows at a time."
+                f"{draws:,} draws of {len(rows):,} rows pass the limit of {MOST_SAMPLED:,} "
+                "numbers. Use predict, which keeps only summaries, or sample fewer rows at a time."
             )
-        return rows.padded(self.posterior.sample(rows, flag("noise", noise), self._rng(seed)))
+        drawn = self.posterior.sample(
+            widened(self.posterior, rows), flag("noise", noise), self._rng(seed)
+        )
+        return rows.padded(drawn)
 
     def score(self, X: Any, y: Any = None, weights: Any = None) -> Any:
         """A pandas series that says how well held-out rows are predicted.
