@@ -16,6 +16,7 @@ import numpy as np
 
 from bayeslin.errors import InputError, is_number, unknown
 from bayeslin.model.covariance import Kernel, Product, Simple, Sum, near
+from bayeslin.model.distances import TOUCHING, squared_distances
 from bayeslin.model.hyperparameters import Hyper
 from bayeslin.model.namespace import namespace
 
@@ -56,7 +57,7 @@ class Radial(Simple):
     def shape(self, A: Any, B: Any) -> Any:
         # Subtracting before dividing keeps the digits of columns far from the origin.
         A, B = (A - B[:1]) / self.lengthscale, (B - B[:1]) / self.lengthscale
-        r2 = _squared_distances(A, B)
+        r2 = squared_distances(A, B)
         shape = self.profile(r2)
 
         def pullback(W: np.ndarray) -> dict[str, Any]:
@@ -66,21 +67,6 @@ class Radial(Simple):
             return {"lengthscale": each} | self.others(r2, shape, W)
 
         return shape, pullback
-
-
-def _squared_distances(A: Any, B: Any) -> Any:
-    if namespace(A, B) is np:
-        from scipy.spatial.distance import cdist
-
-        return cdist(A, B, "sqeuclidean")
-    from jax.lax import stop_gradient
-
-    exact = ((A.T[:, :, None] - B.T[:, None, :]) ** 2).sum(axis=0)
-    if A.shape[1] <= 2:
-        return exact
-    # The square multiplied out loses digits in the value, but its gradient is one matrix product.
-    expanded = (A**2).sum(axis=1)[:, None] + (B**2).sum(axis=1) - 2 * A @ B.T
-    return stop_gradient(exact) + (expanded - stop_gradient(expanded))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -148,7 +134,7 @@ class Matern(Radial):
     def decay(self, r2: np.ndarray, shape: np.ndarray) -> np.ndarray:
         s = self._s(r2)
         if self.nu == 0.5:
-            return (s > 1e-9) * shape / s
+            return (r2 > TOUCHING) * shape / s
         return 3 * np.exp(-s) if self.nu == 1.5 else 5 / 3 * (1 + s) * np.exp(-s)
 
 
@@ -215,7 +201,7 @@ class Periodic(Simple):
         sin_a, cos_a, sin_b, cos_b = (
             f(angle) / self.lengthscale for angle in (a, b) for f in (xp.sin, xp.cos)
         )
-        r2 = _squared_distances(xp.hstack([sin_a, cos_a]), xp.hstack([sin_b, cos_b]))
+        r2 = squared_distances(xp.hstack([sin_a, cos_a]), xp.hstack([sin_b, cos_b]))
         shape = xp.exp(xp.maximum(-0.5 * r2, -FAR))
 
         def pullback(W: np.ndarray) -> dict[str, Any]:

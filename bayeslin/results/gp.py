@@ -10,6 +10,7 @@ from scipy.linalg import blas, lapack
 
 from bayeslin.data.rows import Rows, blocks
 from bayeslin.errors import InputError
+from bayeslin.model.blas_threads import threads_for
 from bayeslin.model.gp import GPModel
 from bayeslin.model.gp_data import LOG_2PI, distinct
 from bayeslin.model.gp_exact import covariance
@@ -33,7 +34,8 @@ class Curve:
         self.model, self.sigma = model, float(values["sigma"])
         self.kernel = model.kernel.at(values)
         try:
-            self.solved = condition(model.data, self.kernel, self.sigma)
+            with threads_for(model.data):
+                self.solved = condition(model.data, self.kernel, self.sigma)
         except np.linalg.LinAlgError:
             raise InputError(
                 f"The covariance of {self.kernel} overflows or is singular on these rows. "
@@ -41,7 +43,8 @@ class Curve:
             ) from None
 
     def _project(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return self.solved.project(covariance(self.kernel, X, self.solved.support).T)
+        with threads_for(self.model.data):
+            return self.solved.project(covariance(self.kernel, X, self.solved.support).T)
 
     def marginals(self, X: np.ndarray) -> np.ndarray:
         """The mean and the variance at shifted rows, as (2, rows)."""
@@ -91,7 +94,8 @@ class Curve:
         extended here to take out only part of an observation.
         """
         data, noise = self.model.data, self.solved.noise[where]
-        alpha, precision, missed = (part[where] for part in self.solved.leave_one_out())
+        with threads_for(data):
+            alpha, precision, missed = (part[where] for part in self.solved.leave_one_out())
         own = noise * data.weights[where] / rows.weights
         removed = own / np.minimum(rows.counts, 1)
         kept = np.maximum(1 - noise / removed + noise / removed * noise * precision, 1e-100)

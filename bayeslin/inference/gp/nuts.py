@@ -5,9 +5,9 @@ import numpy as np
 from bayeslin.inference import hamiltonian
 from bayeslin.inference.convergence import check_convergence
 from bayeslin.inference.gp.objective import Objective
-from bayeslin.inference.gp.search import one_thread
 from bayeslin.inference.gp.target import completed, posterior_of, require_spread, target_of
 from bayeslin.inference.options import Run, Sampling
+from bayeslin.model.blas_threads import one_thread
 from bayeslin.model.gp import GPModel
 from bayeslin.results.gp import GPDraws
 from bayeslin.results.posterior import Chains

@@ -1,26 +1,23 @@
 """Find the highest peak with no help: many starts on few rows, then one climb on them all."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from threadpoolctl import ThreadpoolController
 
 from bayeslin.errors import ConvergenceWarning, warn, whole
 from bayeslin.inference.gp.ascent import Peak, climb, measured_curvature
 from bayeslin.inference.gp.objective import Objective
 from bayeslin.inference.gp.starts import lengthscale_bands, period_bands, screened
+from bayeslin.model.blas_threads import threads_for
 from bayeslin.model.gp_data import Observed
 from bayeslin.results.gp import GPPoint
 
 FIRST_ROWS, SECOND_ROWS, GROWTH = 200, 600, 5
 ROUGH = 1e-2  # the gain in log density that is not worth a step, while comparing peaks
 RIVAL = 5.0  # a peak this close to the highest, in log density, is tried on more rows
-THREADED_ROWS = 1000  # below this, BLAS is faster on one thread
 
 
 def best_point(objective: Objective, seed: int, starts: Any, max_iter: Any) -> GPPoint:
@@ -33,8 +30,7 @@ def best_point(objective: Objective, seed: int, starts: Any, max_iter: Any) -> G
             "Raise max_iter=, or fix some of the kernel's parameters."
         )
         warn(notes[0], ConvergenceWarning)
-    with threads_for(objective.data):
-        return GPPoint.at(objective.model, objective.values(peak.logs), tuple(notes))
+    return GPPoint.at(objective.model, objective.values(peak.logs), tuple(notes))
 
 
 def highest(
@@ -109,17 +105,3 @@ def _subset(data: Observed, unit: np.ndarray, size: int, rng: np.random.Generato
         clumps = np.argpartition(cdist(Z[order[:6]], Z), each, axis=1)[:, :each].ravel()
         order = np.concatenate([np.unique(clumps), order[~np.isin(order, clumps)]])
     return np.sort(order[:size])
-
-
-def threads_for(data: Observed) -> AbstractContextManager[Any]:
-    """A context that keeps BLAS on one thread where more would only wait for each other."""
-    return one_thread() if len(data.y) < THREADED_ROWS else nullcontext()
-
-
-def one_thread() -> AbstractContextManager[Any]:
-    return _controller().limit(limits=1, user_api="blas")
-
-
-@cache
-def _controller() -> ThreadpoolController:
-    return ThreadpoolController()

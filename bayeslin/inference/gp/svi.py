@@ -9,10 +9,10 @@ import numpyro
 from bayeslin.errors import ConvergenceWarning, warn, whole
 from bayeslin.inference.delta import find_mode
 from bayeslin.inference.gp.objective import Objective, jacobian
-from bayeslin.inference.gp.search import one_thread
 from bayeslin.inference.gp.target import Target, completed, posterior_of, require_spread, target_of
 from bayeslin.inference.options import Run
 from bayeslin.inference.variational import approximate
+from bayeslin.model.blas_threads import one_thread
 from bayeslin.model.gp import GPModel
 from bayeslin.model.program import flat
 from bayeslin.model.resolve import canonical

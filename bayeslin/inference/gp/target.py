@@ -9,7 +9,8 @@ from bayeslin.errors import InputError
 from bayeslin.inference.coordinates import Axis
 from bayeslin.inference.gp.ascent import measured_curvature
 from bayeslin.inference.gp.objective import Objective, places_of
-from bayeslin.inference.gp.search import highest, one_thread, threads_for
+from bayeslin.inference.gp.search import highest
+from bayeslin.model.blas_threads import one_thread, threads_for
 from bayeslin.model.gp import GPModel
 from bayeslin.model.gp_data import Observed
 from bayeslin.model.hyperparameters import Hyper, ScaleFree, bounds
