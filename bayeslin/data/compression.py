@@ -1,8 +1,9 @@
 """Read the rows once, and keep all that a linear fit with normal noise needs of them."""
 
+import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -73,17 +74,22 @@ def moments_of(rows: Rows, which: np.ndarray | None = None) -> Moments:
     def shifted(step: int) -> Iterator[np.ndarray]:
         return _shifted(rows, which, weights, shift, step)
 
+    factor: np.ndarray | None = None
     if n <= p + 2:
         factor = _reflected(next(shifted(n)))
     else:
         step = max(BLOCK_CELLS // 4 // (p + 2), 8 * p)
-        factor = None
         if n * p * p > SMALL_WORK:
-            factor = _from_gram(sum(b.T @ b for b in shifted(step)))
+            if which is None and np.all(weights == 1) and _is_centred(rows.X):
+                shift[:-1] = 0
+                factor = _from_gram(_gram_in_place(rows.X, rows.y - shift[-1]))
+            else:
+                factor = _from_gram(reduce(operator.iadd, (b.T @ b for b in shifted(step))))
         if factor is None:
             factor = np.empty((0, p + 2))
             for block in shifted(step):
                 factor = np.linalg.qr(np.vstack([factor, block]), mode="r")
+    assert factor is not None
     return Moments(
         n=float(counts.sum()),
         weight=float(weights.sum()),
@@ -99,6 +105,24 @@ def _rough_mean(rows: Rows, which: np.ndarray | None) -> np.ndarray:
     some = positions[:: max(len(positions) // 32, 1)]
     parts = (rows.X[some], rows.y[some][:, None])
     return np.concatenate([part[0] + (part - part[0]).mean(axis=0) for part in parts])
+
+
+def _is_centred(X: np.ndarray) -> bool:
+    """Whether BLAS can read X as it is, with no column so far from 0 that digits would be lost."""
+    if not (isinstance(X, np.ndarray) and (X.flags.c_contiguous or X.flags.f_contiguous)):
+        return False
+    some = X[:: max(len(X) // 64, 1)]
+    return bool(np.all(np.abs(some.mean(axis=0)) <= 2 * some.std(axis=0)))
+
+
+def _gram_in_place(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The cross-products of [1, X, y], without a copy of X."""
+    ends = np.array([np.ones(len(y)), y])
+    corners, sides = ends @ ends.T, ends @ X
+    gram = np.pad(X.T @ X, 1)
+    gram[[0, -1], 1:-1], gram[1:-1, [0, -1]] = sides, sides.T
+    gram[np.ix_([0, -1], [0, -1])] = corners
+    return gram
 
 
 def _shifted(

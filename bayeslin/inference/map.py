@@ -60,7 +60,7 @@ def fit(
     objective = objective_of(model)
     if history or solver != "auto":
         objective = with_columns_exposed(objective)
-    found = solve(objective, solver, tol, max_iter, history, **options)
+    found = solve(objective, solver, tol, max_iter, history, None, **options)
     notes = check_solution(found, f"solver={solver!r}")
     return mode_at(model, objective, found.w, found.trail, notes)
 

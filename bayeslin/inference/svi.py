@@ -100,6 +100,10 @@ def variational(
     model: LinearModel, guide: str, plan: Sampling, max_iter: int, seed: int
 ) -> LinearDraws:
     """A guide that is normal in the coefficients, log sigma and log tau."""
+    if getattr(model.prior, "components", None):
+        raise UnsupportedError(
+            f"guide={guide!r} does not take components=. Use method='conjugate', which is exact."
+        )
     system, moments, priors = system_of(model), model.design.moments, model.priors
     require_posterior(system)
     # Measured from the data's centre, a flat intercept is independent of the coefficients.

@@ -78,7 +78,7 @@ def mode(log_density: LogDensity, guess: float, lower: float, upper: float) -> f
 
     grid = _search(of_logarithm, guess, lower, upper)
     while grid.u[1] - grid.u[0] > 2e-4:
-        best = grid.logs.argmax()
+        best = int(grid.logs.argmax())
         grid = _evaluate(
             of_logarithm, _at(grid.u, best - 1), _at(grid.u, best + 1), 25, lower, upper
         )

@@ -69,7 +69,7 @@ def iterates(
 
 def improve(problem: Problem, columns: Columns, w: np.ndarray, gradient: np.ndarray) -> np.ndarray:
     """The solution when only a working set of the coefficients may change."""
-    used = np.count_nonzero(w)
+    used = int(np.count_nonzero(w))
     size = used + max(used // 2, FEWEST_CANDIDATES) if problem.l1 else len(w)
     wish = np.where(w == 0, np.abs(gradient), np.inf)
     working = np.flatnonzero(wish > 0.8 * problem.l1)

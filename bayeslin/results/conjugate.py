@@ -1,6 +1,6 @@
 """The exact posterior under a flat or normal prior: a mixture over sigma and tau."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
@@ -39,9 +39,9 @@ class Conjugate(LinearDraws):
     Summaries and predictions are sums over the nodes. The draws are made only if asked for.
     """
 
-    drawn: ClassVar[None] = None  # type: ignore[assignment, misc]
     independent: ClassVar[bool] = True
 
+    drawn: Any = field(default=None, kw_only=True)  # `chains` makes the draws
     system: System
     spectrum: Spectrum
     scales: Scales

@@ -1,6 +1,6 @@
 """A posterior mode, and the route that an optimizer took to it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,7 +41,7 @@ def mode_at(
     values = {"intercept": intercept, "coef": coef, "sigma": sigma}
     values |= {"tau": objective.tau} if model.has_tau else {}
     penalty, density = objective.l1 + objective.l2, model.priors.density
-    extras: dict[str, object] = {"penalty": penalty, "l1_ratio": objective.l1 / (penalty or 1)}
+    extras: dict[str, Any] = {"penalty": penalty, "l1_ratio": objective.l1 / (penalty or 1)}
     if density.form == "penalty":
         extras = {"penalty": density.strength, "l1_ratio": density.l1_ratio}
     if trail is not None:

@@ -90,3 +90,15 @@ def test_the_prostate_slopes_are_the_published_ones(reference, row, prior, metho
     X = (X - X.mean()) / X.std()
     fit = bl.fit(X[train], table["lpsa"][train], prior=prior, method=method, standardize=False)
     assert_allclose(fit.coef, published["table_3_3"][row]["coef"][1:], atol=0.02)
+
+
+@pytest.mark.parametrize("offset", [0, 1e6])
+@pytest.mark.parametrize("noise", [1, 1e-7])
+def test_many_rows_keep_their_digits_near_the_origin_and_far_from_it(rng, offset, noise):
+    X = rng.normal(size=(3000, 30)) + offset
+    centred = X - X.mean(axis=0)
+    y = centred @ rng.normal(size=30) + noise * rng.normal(size=3000) + 9
+    fit, theirs = bl.fit(X, y, method="ols"), sm.OLS(y, sm.add_constant(centred)).fit()
+    assert_allclose(fit.coef, theirs.params[1:], atol=1e-11)
+    assert_allclose(fit.coef_sd, theirs.bse[1:], rtol=1e-6)
+    assert fit.predict(X[:1]).mean == pytest.approx(theirs.fittedvalues[0])

@@ -81,6 +81,7 @@ def test_the_delta_guide_adds_no_jacobian_and_shortens_a_step_that_is_too_long()
     ("options", "message"),
     [
         ({"guide": "ful"}, "Did you mean 'full'"),
+        ({"guide": "full", "prior": bl.Flat(components=2)}, "method='conjugate'"),
         ({"draws": 100}, "no draws"),
         ({"guide": "full", "history": True}, "guide='delta'"),
         ({"intercept": dist.Cauchy(0, 1)}, "flat or Normal prior on the intercept"),
