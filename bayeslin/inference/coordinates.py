@@ -88,11 +88,11 @@ class Coordinates(NamedTuple):
         if unseen := V.shape[0] - V.shape[1]:
             # Wide data leave directions that only the prior decides.
             along, prior_sd = z @ V, sigma / xp.sqrt(k)
-            w = (ridge + (sd - prior_sd) * along) @ V.T + prior_sd * z
+            w = xp.inner(ridge + (sd - prior_sd) * along, V) + prior_sd * z
             log_jacobian += unseen * xp.log(prior_sd[..., 0])
         else:
             along = z
-            w = (ridge + sd * z) @ V.T
+            w = xp.inner(ridge + sd * z, V)  # not `@ V.T`, for which XLA copies V every time
         residual = projection * k / precision - values * sd * along
         return self.stretch * w, rss + (residual**2).sum(-1), log_jacobian
 

@@ -64,7 +64,7 @@ def checked_distribution(name: str, value: Any) -> Any:
 
 def checked_positive(name: str, value: Any) -> Hyper:
     """A positive hyperparameter as the user gave it. None is left to mean "learn it"."""
-    if value is None or isinstance(value, ScaleFree | HalfStudentT):
+    if value is None or (isinstance(value, tuple) and hasattr(value, "log_prob")):
         return value
     if is_number(value):
         return positive(name, value)

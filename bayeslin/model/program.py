@@ -47,6 +47,7 @@ def flat() -> Any:
 class Density(dist.Distribution):
     """Present `density.log_prob(value, *given)` to NumPyro as a distribution."""
 
+    support = constraints.real
     pytree_data_fields = ("density", "given")
     pytree_aux_fields = ("support",)
 

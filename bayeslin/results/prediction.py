@@ -8,6 +8,7 @@ import numpy as np
 from bayeslin.data.rows import Rows
 from bayeslin.errors import InputError
 from bayeslin.results.posterior import Posterior
+from bayeslin.results.unseen import widened
 
 COVERAGE_LEVELS = (50, 80, 95)
 
@@ -58,7 +59,7 @@ def predict(posterior: Posterior, rows: Rows, level: float, noise: bool) -> Pred
     if not posterior.has_spread:
         return Prediction(posterior.mean(rows.X), posterior.lacks("intervals"), rows.index)
     mean, spread = np.empty(len(rows)), np.empty((3, len(rows)))
-    for which, mixture in posterior.predictive(rows, noise):
+    for which, mixture in posterior.predictive(widened(posterior, rows), noise):
         mean[which], spread[0, which] = mixture.mean, mixture.sd
         spread[1:, which] = mixture.interval(level)
     return Prediction(mean, spread, rows.index)
@@ -71,7 +72,7 @@ def score(posterior: Posterior, rows: Rows) -> dict[str, float]:
     calibration = {}
     if posterior.has_spread:
         log_density, rank = np.empty((2, len(rows)))
-        for which, mixture in posterior.predictive(rows, noise=True):
+        for which, mixture in posterior.predictive(widened(posterior, rows), noise=True):
             y = rows.y[which]
             mean[which], rank[which] = mixture.mean, mixture.cdf(y)
             log_density[which] = mixture.log_density(y)
