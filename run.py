@@ -1,0 +1,62 @@
+"""Set up a private environment beside this file, then run something in it.
+
+python run.py demo           fit the diabetes data and write diabetes.png
+python run.py test [...]     run the tests; further arguments go to pytest
+python run.py lint           check style, types and the order of imports
+python run.py bench NAME     run benchmarks/NAME.py; further arguments go to it
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+HOME = ROOT / f".venv-{sys.version_info.major}.{sys.version_info.minor}"
+SCRIPTS = HOME / ("Scripts" if os.name == "nt" else "bin")
+PYTHON = SCRIPTS / "python"
+
+
+def install(extra):
+    """Install the package with an extra, unless that is done and its requirements are the same."""
+    stamp = HOME / f"installed-{extra}"
+    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()
+    if stamp.exists() and stamp.read_text() == wanted:
+        return
+    print(f"Installing into {HOME.name}, which takes a minute or two.", file=sys.stderr)
+    if not (SCRIPTS / "pip").exists():
+        venv.create(HOME, with_pip=True)
+    target = f".[{extra}]" if extra else "."
+    subprocess.run([PYTHON, "-m", "pip", "install", "--quiet", "-e", target], cwd=ROOT, check=True)
+    stamp.write_text(wanted)
+
+
+def main(task="", *rest):
+    name, *more = rest or [""]
+    tasks = {
+        "demo": ("", [[PYTHON, "examples/diabetes.py"]]),
+        "test": ("test", [[PYTHON, "-m", "pytest", "-n", "auto", *rest]]),
+        "lint": (
+            "dev",
+            [
+                [SCRIPTS / "ruff", "check"],
+                [SCRIPTS / "ruff", "format", "--check"],
+                [SCRIPTS / "mypy"],
+                [SCRIPTS / "lint-imports"],
+            ],
+        ),
+        "bench": ("bench", [[PYTHON, f"benchmarks/{name}.py", *more]]),
+    }
+    if task not in tasks:
+        sys.exit(__doc__)
+    extra, commands = tasks[task]
+    install(extra)
+    for command in commands:
+        if status := subprocess.run(command, cwd=ROOT).returncode:
+            sys.exit(status)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
