@@ -33,8 +33,8 @@ def compiled(function: Callable[..., Any], *example: Any) -> Callable[..., Any]:
     """The function in float64 machine code, for arguments shaped like the example.
 
     The function must be defined at the top of a module. Arguments are arrays and numbers, in
-    tuples, dicts and NumPyro distributions. Strings and booleans among them are constants of
-    the program. Results come back as NumPy arrays.
+    tuples, dicts and NumPyro distributions. Strings, booleans and classes among them are
+    constants of the program. Results come back as NumPy arrays.
     """
     leaves, tree = jax.tree.flatten(example)
     arrays = _arrays(leaves)
@@ -63,7 +63,7 @@ def on_device(values: Any) -> Any:
 
 
 def _is_constant(leaf: Any) -> bool:
-    return isinstance(leaf, str | bool)
+    return isinstance(leaf, str | bool | type)
 
 
 def _array(leaf: Any) -> Any:
@@ -89,7 +89,9 @@ def _load_or_compile(key: Any, arrays: list[Any]) -> Any:
         return function(*tree.unflatten([next(given) if c is None else c for c in constants]))
 
     # Our own source is part of the name. For anyone else's code, the traced program stands in.
-    lowered = None if _is_ours(tree) else jax.jit(flat).lower(*arrays)
+    classes = [constant for constant in constants if isinstance(constant, type)]
+    ours = _is_ours(tree) and all(c.__module__.startswith("bayeslin.") for c in classes)
+    lowered = None if ours else jax.jit(flat).lower(*arrays)
     described = (function.__module__, function.__qualname__, tree, *key[2:])
     identity = (lowered.as_text(), key[3:]) if lowered else described
     name = hashlib.sha256(repr((_installation(), identity)).encode()).hexdigest()

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayeslin.model.hyperparameters import Hyper, is_fixed, log_prior
+from bayeslin.model.hyperparameters import Hyper, bounds, is_fixed, log_prior
 from bayeslin.model.linear import Priors
 from bayeslin.model.namespace import namespace
 from bayeslin.model.spectrum import Spectrum
-from bayeslin.model.system import Anchor, Unshrunk
+from bayeslin.model.system import Unshrunk
 
 
 class Axis(NamedTuple):
@@ -27,6 +27,17 @@ class Axis(NamedTuple):
     width: float
     lower: float
     upper: float
+
+    @classmethod
+    def around(cls, hyper: Hyper, guess: float, width: float) -> "Axis":
+        """An axis whose zero is near the guess."""
+        lower, upper = bounds(hyper)
+        room = min(max(guess - lower, 0.05 * guess), upper - lower)
+        return cls(float(np.log(room)), width, lower, upper)
+
+    def moved(self, mean: float, sd: float) -> "Axis":
+        """The axis on which a coordinate of this mean and sd is standard."""
+        return self._replace(centre=self.centre + self.width * mean, width=self.width * sd)
 
     def at(self, hyper: Hyper, x: Any, shift: Any = 0.0) -> tuple[Any, Any]:
         """The hyperparameter's value, and the log prior density of x.
@@ -42,15 +53,21 @@ class Axis(NamedTuple):
         return value, log_prior(hyper, value) + 2 * xp.log(above) - u
 
 
-class Coordinates(NamedTuple):
-    """A position is [sigma, tau, the intercept's noise, the free columns' noise, z].
+class Unfolded(NamedTuple):
+    """What a position stands for, and its log density if the noise is normal."""
 
-    Every method takes positions with any leading axes, in NumPy or JAX.
-    """
+    log_density: Any
+    w: Any
+    noise: Any  # of the intercept and the free columns, in sigmas
+    rss: Any  # at their best values
+    sigma: Any
+
+
+class Coordinates(NamedTuple):
+    """A position is [sigma, tau, the intercept's noise, the free columns' noise, z]."""
 
     priors: Priors
     unshrunk: Unshrunk
-    anchor: Anchor
     dof: float
     stretch: np.ndarray  # each column's guiding prior sd, relative to the common one
     spectrum: Spectrum  # of the stretched columns
@@ -100,20 +117,20 @@ class Coordinates(NamedTuple):
         first = self.size - len(self.stretch)
         return position[..., 0], position[..., 1], position[..., 2:first], position[..., first:]
 
-    def log_density(self, position: Any) -> Any:
-        """The log posterior density of one position, up to a constant. This is traced by JAX."""
-        xp, priors = namespace(position), self.priors
+    def values(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
+        """w, the unshrunk terms' noise and the hyperparameters, at (draws, coordinates)."""
+        x_sigma, x_tau, noise, z = self.split(positions)
+        sigma, tau, _ = self.scales(x_sigma, x_tau)
+        return self.shrunk(z, sigma, tau)[0], noise, {"sigma": sigma, "tau": tau}
+
+    def unfold(self, position: Any) -> Unfolded:
+        """One position, with its log posterior density up to a constant. JAX traces this."""
+        xp = namespace(position)
         x_sigma, x_tau, noise, z = self.split(position)
         sigma, tau, total = self.scales(x_sigma, x_tau)
         w, rss, log_jacobian = self.shrunk(z, sigma, tau)
         total += log_jacobian - self.dof * xp.log(sigma) - rss / (2 * sigma**2) - noise @ noise / 2
-        total += self._log_prior(w, sigma, tau)
-        if not is_fixed(priors.intercept):
-            # The system holds a normal stand-in for the intercept's prior: swap in the real one.
-            intercept = self.unshrunk.parts(priors, w, sigma * noise)[0]
-            total += self.anchor.weight * ((intercept - self.anchor.value) / sigma) ** 2 / 2
-            total += log_prior(priors.intercept, intercept)
-        return total
+        return Unfolded(total + self._log_prior(w, sigma, tau), w, noise, rss, sigma)
 
     def _log_prior(self, w: Any, sigma: Any, tau: Any) -> Any:
         """The exact density of w, with the gradient of one whose kink at 0 is rounded off.

@@ -13,6 +13,7 @@ from bayeslin.errors import (
     whole,
 )
 from bayeslin.inference.options import Run
+from bayeslin.inference.reweighting import robust_objective
 from bayeslin.model.linear import LinearModel
 from bayeslin.model.marginal import Marginal
 from bayeslin.model.objective import Objective, objective_of, with_columns_exposed
@@ -57,12 +58,20 @@ def fit(
     if step is not None and solver != "gradient":
         raise InputError("Only solver='gradient' takes a step. Choose it, or leave step out.")
     options = {} if step is None else {"step": positive("step", step)}
-    objective = objective_of(model)
+    model, objective, notes = posed(model)
     if history or solver != "auto":
         objective = with_columns_exposed(objective)
     found = solve(objective, solver, tol, max_iter, history, None, **options)
-    notes = check_solution(found, f"solver={solver!r}")
+    notes += check_solution(found, f"solver={solver!r}")
     return mode_at(model, objective, found.w, found.trail, notes)
+
+
+def posed(model: LinearModel) -> tuple[LinearModel, Objective, tuple[str, ...]]:
+    """The penalized least squares that the mode solves, with any notes on how it was set."""
+    if model.has_normal_noise:
+        return model, objective_of(model), ()
+    settled, objective = robust_objective(model, lambda each, start: solve(each, start=start).w)
+    return settled.model, objective._replace(noise=tuple(settled.values.items())), settled.notes
 
 
 def solve(

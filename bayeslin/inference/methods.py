@@ -10,6 +10,7 @@ from bayeslin.inference.options import Run
 from bayeslin.model.hyperparameters import is_fixed, is_numpyro
 from bayeslin.model.priors import Flat, hint
 from bayeslin.model.resolve import home_of
+from bayeslin.model.scale_mixture import Mixing
 from bayeslin.model.shrinkage import Shrinkage
 from bayeslin.results.posterior import Posterior
 
@@ -27,6 +28,7 @@ class Method(NamedTuple):
 def _has_no_priors(model: Any) -> bool:
     priors = model.priors
     stated = is_numpyro(priors.sigma) or not is_fixed(priors.intercept)
+    stated = stated or any(map(is_numpyro, model.likelihood.hypers().values()))
     return isinstance(model.prior, Flat) and not stated
 
 
@@ -35,17 +37,28 @@ def has_normal_intercept(model: Any) -> bool:
     return is_fixed(model.priors.intercept) or type(model.priors.intercept).__name__ == "Normal"
 
 
-def _is_penalized(model: Any) -> bool:
-    """Whether minus the log posterior is penalized least squares."""
-    return model.has_normal_noise and isinstance(model.priors.density, Shrinkage)
+def _has_mode(model: Any) -> bool:
+    return isinstance(model.priors.density, Shrinkage)
+
+
+def _is_scale_mixture(model: Any) -> bool:
+    mixes = len(model.priors.shrunk) > 0 and Mixing.of(model.priors.density) is not None
+    return mixes and model.has_normal_noise and is_fixed(model.priors.intercept)
 
 
 def _is_conjugate(model: Any) -> bool:
     priors = model.priors
     simple = is_fixed(priors.intercept) or (is_fixed(priors.sigma) and has_normal_intercept(model))
-    return _is_penalized(model) and priors.density.l1_ratio == 0 and simple
+    return model.has_normal_noise and _has_mode(model) and priors.density.l1_ratio == 0 and simple
 
 
+_GIBBS = Method(
+    "gibbs",
+    "linear",
+    "gibbs",
+    "normal noise, a normal, Laplace or horseshoe prior, and no prior on the intercept",
+    _is_scale_mixture,
+)
 # "auto" takes the first that applies.
 METHODS = [
     Method(
@@ -56,15 +69,17 @@ METHODS = [
         "with sigma known",
         _is_conjugate,
     ),
+    _GIBBS._replace(applies=lambda model: model.is_horseshoe and _is_scale_mixture(model)),
     Method("nuts", "linear", "nuts"),
+    _GIBBS,
     Method(
         "map",
         "linear",
         "map",
         "a prior that has a mode, and a flat or Normal prior on the intercept",
-        lambda model: _is_penalized(model) and has_normal_intercept(model),
+        lambda model: _has_mode(model) and has_normal_intercept(model),
     ),
-    Method("svi", "linear", "svi", "a flat, normal, Laplace or elastic net prior", _is_penalized),
+    Method("svi", "linear", "svi", "a flat, normal, Laplace or elastic net prior", _has_mode),
     Method(
         "ols",
         "linear",
@@ -76,8 +91,8 @@ METHODS = [
         "mle",
         "linear",
         "mle",
-        "no prior on the coefficients, the intercept or sigma",
-        lambda model: model.has_normal_noise and _has_no_priors(model),
+        "no prior on the coefficients, the intercept, sigma or df",
+        _has_no_priors,
     ),
     Method(
         "conjugate",

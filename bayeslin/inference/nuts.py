@@ -5,12 +5,12 @@ import numpy as np
 from bayeslin.errors import InputError
 from bayeslin.inference import hamiltonian
 from bayeslin.inference.convergence import check_convergence
-from bayeslin.inference.coordinates import Coordinates
+from bayeslin.inference.existence import sampled_system
 from bayeslin.inference.options import Run, Sampling
-from bayeslin.inference.start import parameters, prepare
+from bayeslin.inference.target import Target, parameters, target_of
 from bayeslin.model.hyperparameters import is_fixed, log_prior
 from bayeslin.model.linear import LinearModel
-from bayeslin.model.system import System, system_of
+from bayeslin.model.system import System
 from bayeslin.results.draws import LinearDraws
 from bayeslin.results.posterior import Chains
 
@@ -24,42 +24,31 @@ def fit(
     warmup: int = 200,
     target_accept: float = 0.85,
 ) -> LinearDraws:
-    plan = Sampling.checked(draws, chains, warmup, target_accept)
-    system = system_of(model)
-    require_posterior(system)
-    system, form = prepare(system, plan.target_accept)
-    rng = np.random.default_rng(run.seed)
-    positions, stats = hamiltonian.sample(
-        form, _starts(system, form, plan, rng), plan, rng, run.progress
+    plan, rng = (
+        Sampling.checked(draws, chains, warmup, target_accept),
+        np.random.default_rng(run.seed),
     )
-    found = Chains(parameters(system, form, positions), stats)
-    return LinearDraws(model, found, notes=check_convergence(model, found))
+    system, settled = sampled_system(model)
+    system, target = target_of(system, settled, plan.target_accept)
+    starts = _starts(system, target, plan.chains, rng)[:, : target.sampled_size]
+    positions, stats = hamiltonian.sample(target, starts, plan, rng, run.progress)
+    if left := target.size - target.sampled_size:
+        positions = np.dstack([positions, rng.standard_normal((plan.chains, plan.draws, left))])
+    found = Chains(parameters(system, target, positions), stats)
+    model, notes = (settled.model, settled.notes) if settled else (model, ())
+    return LinearDraws(model, found, notes=(*notes, *check_convergence(model, found)))
 
 
-def require_posterior(system: System) -> None:
-    """Refuse data that leave no posterior to draw from."""
-    system.require_independent()
-    sigma = system.model.priors.sigma
-    if not is_fixed(sigma) and system.is_exact and log_prior(sigma, np.float64(1e-100)) > -1e4:
-        raise InputError(
-            "The model fits y exactly, so sigma collapses to 0 and there is nothing to sample. "
-            "Use method='conjugate' for that limit, or state the noise with sigma=."
-        )
-
-
-def _starts(
-    system: System, form: Coordinates, plan: Sampling, rng: np.random.Generator
-) -> np.ndarray:
+def _starts(system: System, target: Target, chains: int, rng: np.random.Generator) -> np.ndarray:
     """A draw from the guiding normal for each chain, inside the range of the intercept's prior."""
-    if is_fixed(form.priors.intercept):
-        return rng.standard_normal((plan.chains, form.size))
-    tries = rng.standard_normal((50 * plan.chains, form.size))
-    inside = np.isfinite(
-        log_prior(form.priors.intercept, parameters(system, form, tries)["intercept"])
-    )
-    if inside.sum() < plan.chains:
+    prior = system.model.priors.intercept
+    if is_fixed(prior):
+        return rng.standard_normal((chains, target.size))
+    tries = rng.standard_normal((50 * chains, target.size))
+    inside = np.isfinite(log_prior(prior, parameters(system, target, tries)["intercept"]))
+    if inside.sum() < chains:
         raise InputError(
             "The data put the intercept (the mean at x = 0) outside the range of its prior. "
             "Give it a wider prior, or intercept=True."
         )
-    return tries[inside][: plan.chains]
+    return tries[inside][:chains]

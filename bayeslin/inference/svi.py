@@ -7,19 +7,19 @@ import numpy as np
 from bayeslin.data.compression import equivalent_rows
 from bayeslin.errors import InputError, UnsupportedError, flag, positive, whole
 from bayeslin.inference.delta import Sites, find_mode
-from bayeslin.inference.map import MAX_ITER, check_solution, checked_iterations
+from bayeslin.inference.existence import sampled_system
+from bayeslin.inference.map import MAX_ITER, check_solution, checked_iterations, posed
 from bayeslin.inference.methods import has_normal_intercept
-from bayeslin.inference.nuts import require_posterior
 from bayeslin.inference.options import Run, Sampling
 from bayeslin.inference.variational import approximate
 from bayeslin.model.hyperparameters import bounds, is_fixed
 from bayeslin.model.linear import LinearModel, Priors
 from bayeslin.model.marginal import Marginal
-from bayeslin.model.objective import Objective, objective_of, with_columns_exposed
+from bayeslin.model.objective import Objective, with_columns_exposed
 from bayeslin.model.program import linear_program
 from bayeslin.model.resolve import canonical
 from bayeslin.model.shrinkage import Shrinkage
-from bayeslin.model.system import System, system_of
+from bayeslin.model.system import System
 from bayeslin.optimize.minimize import Solution
 from bayeslin.optimize.problem import TOLERANCE
 from bayeslin.results.draws import LinearDraws
@@ -56,9 +56,10 @@ def fit(
         )
     tol = positive("tol", TOLERANCE if tol is None else tol)
     most = checked_iterations(model, MAX_ITER if max_iter is None else max_iter, history)
-    objective = with_columns_exposed(objective_of(model))
+    model, objective, notes = posed(model)
+    objective = with_columns_exposed(objective)
     found = solve(objective, tol, most, history)
-    return mode_at(model, objective, found.w, found.trail, check_solution(found, "SVI"))
+    return mode_at(model, objective, found.w, found.trail, (*notes, *check_solution(found, "SVI")))
 
 
 def solve(
@@ -104,20 +105,29 @@ def variational(
         raise UnsupportedError(
             f"guide={guide!r} does not take components=. Use method='conjugate', which is exact."
         )
-    system, moments, priors = system_of(model), model.design.moments, model.priors
-    require_posterior(system)
+    system, settled = sampled_system(model)
+    model = settled.model if settled else model
+    moments, priors = system.model.design.moments, model.priors
     # Measured from the data's centre, a flat intercept is independent of the coefficients.
     origin = moments.mean * (priors.intercept is True)
-    rows = equivalent_rows(replace(moments, mean=moments.mean - origin))
     start, scale = _start(system)
+    if settled:
+        rows, noise = model.design.rows, model.likelihood.noise()
+        rows = replace(rows, X=rows.X - origin[:-1], y=rows.y - origin[-1])
+        learned = [name for name, hyper in noise.hypers.items() if not is_fixed(hyper)]
+        start |= {name: settled.values[name] for name in learned}
+        scale |= dict.fromkeys(learned, min(4 / model.n**0.5, 0.5))
+    else:
+        rows, noise = equivalent_rows(replace(moments, mean=moments.mean - origin)), None
     values, notes = approximate(
         linear_program,
-        (priors, rows.X, rows.y, rows.weights, rows.counts),
+        (priors, rows.X, rows.y, rows.weights, rows.counts, noise),
         start,
         scale,
         guide,
         np.random.default_rng(seed),
         draws=plan.chains * plan.draws,
+        batch=int(np.clip(2 ** int(np.log2(2**23 / len(rows))), 1, 256)),
         max_iter=max_iter,
     )
     shift = origin[-1] - values["coef"] @ origin[:-1]
@@ -125,7 +135,9 @@ def variational(
     for name, hyper in model.hypers.items():
         found[name] = np.full(len(shift), hyper) if is_fixed(hyper) else values[name]
     shaped = {name: v.reshape(plan.chains, plan.draws, *v.shape[1:]) for name, v in found.items()}
-    return LinearDraws(model, Chains(shaped, {}), notes=notes)
+    return LinearDraws(
+        model, Chains(shaped, {}), notes=(*(settled.notes if settled else ()), *notes)
+    )
 
 
 def _start(system: System) -> tuple[Sites, Sites]:

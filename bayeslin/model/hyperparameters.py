@@ -1,6 +1,6 @@
 """One rule for every hyperparameter: a number is fixed, and a distribution is its prior.
 
-The two default priors are plain tuples, so that using them does not import NumPyro.
+The default priors are plain tuples, so that using them does not import NumPyro.
 """
 
 import math
@@ -33,14 +33,54 @@ class HalfStudentT(NamedTuple):
 
     def log_prob(self, x: Any) -> Any:
         xp, df = namespace(x, self.df), self.df
-        lgamma = math.lgamma if xp is np else special(xp).gammaln
-        constant = lgamma((df + 1) / 2) - lgamma(df / 2) - xp.log(df * np.pi / 4) / 2
+        constant = (
+            _log_gamma(xp, (df + 1) / 2) - _log_gamma(xp, df / 2) - xp.log(df * np.pi / 4) / 2
+        )
         return constant - xp.log(self.scale) - (df + 1) / 2 * xp.log1p((x / self.scale) ** 2 / df)
 
     def __str__(self) -> str:
         if self.df == 1:
             return f"HalfCauchy({self.scale:.3g})"
         return f"HalfStudentT({self.df:g}, {self.scale:.3g})"
+
+
+class InverseChi(NamedTuple):
+    """The law of the sd that makes a normal into Student's t with this df and scale."""
+
+    df: float
+    scale: float
+
+    def log_prob(self, x: Any) -> Any:
+        xp, half = namespace(x, self.df), self.df / 2
+        ratio = half * (self.scale / x) ** 2
+        return half * xp.log(ratio) - ratio + xp.log(2 / x) - _log_gamma(xp, half)
+
+    def __str__(self) -> str:
+        return f"InverseChi({self.df:g}, {self.scale:.3g})"
+
+
+class ShiftedGamma(NamedTuple):
+    """`lower_bound + Gamma(shape, rate)`."""
+
+    lower_bound: float
+    shape: float
+    rate: float
+
+    def log_prob(self, x: Any) -> Any:
+        xp, above = namespace(x, self.rate), self.rate * (x - self.lower_bound)
+        return (
+            (self.shape - 1) * xp.log(above)
+            - above
+            + xp.log(self.rate)
+            - _log_gamma(xp, self.shape)
+        )
+
+    def __str__(self) -> str:
+        return f"{self.lower_bound:g} + Gamma({self.shape:g}, {self.rate:g})"
+
+
+def _log_gamma(xp: Any, x: Any) -> Any:
+    return math.lgamma(x) if xp is np else special(xp).gammaln(x)
 
 
 def is_fixed(hyper: Hyper) -> bool:
@@ -80,7 +120,7 @@ def checked_positive(name: str, value: Any) -> Hyper:
 
 def bounds(hyper: Hyper) -> tuple[float, float]:
     """The range of a positive hyperparameter. A prior that reaches below zero is cut there."""
-    support = getattr(hyper, "support", None)
+    support = getattr(hyper, "support", hyper)
     lower, upper = getattr(support, "lower_bound", 0.0), getattr(support, "upper_bound", np.inf)
     return max(float(lower), 0.0), float(upper)
 

@@ -28,6 +28,7 @@ class Objective(NamedTuple):
     l1: float
     l2: float
     is_limit: bool = False  # whether the fit is exact, so that sigma has gone to 0
+    noise: tuple[tuple[str, float], ...] = ()  # a robust likelihood's hyperparameters
 
     def problem(self, tol: float = TOLERANCE) -> Problem:
         return Problem(self.system.A, self.system.b, self.l1, self.l2, tol)

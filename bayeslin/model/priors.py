@@ -17,6 +17,7 @@ class Context(NamedTuple):
 
     shrunk: np.ndarray  # positions of the columns that the prior acts on
     scale: np.ndarray  # for every column: what standardizing divides by, or 1
+    spread: np.ndarray  # for every column: its sd, or without an intercept its root mean square
     n: float
     mean_weight: float
     y_spread: float
@@ -29,6 +30,7 @@ class Placed(NamedTuple):
     unit: np.ndarray
     loc: np.ndarray
     tau: Hyper
+    slab: Hyper = np.inf
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -7,7 +7,8 @@ from typing import Any
 
 from bayeslin.errors import InputError, unknown
 from bayeslin.model.gp import GP
-from bayeslin.model.likelihoods import Likelihood, NormalNoise
+from bayeslin.model.horseshoe import Horseshoe
+from bayeslin.model.likelihoods import Huber, Likelihood, NormalNoise, StudentT
 from bayeslin.model.priors import ElasticNet, Flat, Laplace, Normal, Prior
 
 PRIORS: dict[str, type[Prior]] = {
@@ -18,11 +19,14 @@ PRIORS: dict[str, type[Prior]] = {
     "laplace": Laplace,
     "lasso": Laplace,
     "elastic_net": ElasticNet,
+    "horseshoe": Horseshoe,
     "gp": GP,
 }
 LIKELIHOODS: dict[str, type[Likelihood]] = {
     "normal": NormalNoise,
     "gaussian": NormalNoise,
+    "student_t": StudentT,
+    "huber": Huber,
 }
 
 

@@ -82,6 +82,20 @@ class System:
         coef[..., priors.shrunk], coef[..., priors.free] = shrunk, free
         return intercept, coef
 
+    def loadings(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How the fitted values at these rows follow w, and their other variance over sigma^2."""
+        priors, unshrunk = self.model.priors, self.unshrunk
+        X = X - unshrunk.centre
+        on_w = X[:, priors.shrunk] / priors.unit - X[:, priors.free] @ unshrunk.slope
+        return on_w, unshrunk.intercept_sd**2 + np.sum((X[:, priors.free] @ unshrunk.root) ** 2, 1)
+
+    def fitted_variance(self, X: np.ndarray, k: float) -> np.ndarray:
+        """The variance of the fitted values over sigma^2, under the ridge penalty k."""
+        (on_w, rest), (V, values, _, _) = self.loadings(X), self.spectrum
+        along = (on_w @ V) ** 2
+        unseen = np.maximum(np.sum(on_w**2, axis=1) - along.sum(axis=1), 0) * (len(V) > len(values))
+        return along @ (1 / (values**2 + k)) + unseen / k + rest
+
     @cached_property
     def is_exact(self) -> bool:
         """Whether the data are fitted with no error, so that a learned sigma collapses to 0."""

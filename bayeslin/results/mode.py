@@ -40,6 +40,7 @@ def mode_at(
         sigma, notes = 0.0, (*notes, EXACT_FIT)
     values = {"intercept": intercept, "coef": coef, "sigma": sigma}
     values |= {"tau": objective.tau} if model.has_tau else {}
+    values |= dict(objective.noise)
     penalty, density = objective.l1 + objective.l2, model.priors.density
     extras: dict[str, Any] = {"penalty": penalty, "l1_ratio": objective.l1 / (penalty or 1)}
     if density.form == "penalty":

@@ -9,7 +9,8 @@ from support import regression
 
 import bayeslin as bl
 from bayeslin.data.design import read_design
-from bayeslin.inference.start import locate, parameters, prepare
+from bayeslin.inference.start import locate
+from bayeslin.inference.target import parameters, target_of
 from bayeslin.model.hyperparameters import is_fixed
 from bayeslin.model.likelihoods import NormalNoise
 from bayeslin.model.linear import LinearModel
@@ -39,7 +40,7 @@ def gaps(prior, shape, intercept=True, sigma=None, standardize=True):
     if shape == "wide":  # a repeated row would make it an exact fit
         design = read_design(X, y, weights=design.rows.weights)
     model = LinearModel.build(design, prior, NormalNoise(), intercept, sigma, standardize)
-    system, form = prepare(system_of(model), 0.85)
+    system, form = target_of(system_of(model), None, 0.85)
     priors, rows = model.priors, design.rows
     idle = np.zeros(form.size, dtype=bool)
     idle[:3] = is_fixed(priors.sigma), is_fixed(priors.tau), intercept is False

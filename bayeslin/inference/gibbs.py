@@ -1,0 +1,118 @@
+"""Draws by a blocked Gibbs sampler, for the normal, Laplace and horseshoe priors."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from bayeslin.errors import whole
+from bayeslin.inference.compiling import compiled, on_device
+from bayeslin.inference.convergence import check_convergence
+from bayeslin.inference.existence import sampled_system
+from bayeslin.inference.local_scales import NAMES, LocalCoordinates, local_coordinates
+from bayeslin.inference.options import Run, Sampling
+from bayeslin.inference.sweep import State, Target, sweep
+from bayeslin.inference.threads import PIECE_STEPS, Runner
+from bayeslin.model.hyperparameters import is_fixed
+from bayeslin.model.linear import LinearModel
+from bayeslin.model.scale_mixture import Mixing
+from bayeslin.results.draws import LinearDraws
+from bayeslin.results.posterior import Chains
+
+GAINS = (1.0, 0.3, 0.05)  # how fast the Metropolis steps adapt, in each third of the warm-up
+
+
+def fit(
+    model: LinearModel,
+    run: Run,
+    *,
+    draws: int = 1000,
+    chains: int = 4,
+    warmup: int = 150,
+    thin: int = 4,
+) -> LinearDraws:
+    """Each kept draw and each step of warm-up is `thin` sweeps."""
+    plan, thin = Sampling.checked(draws, chains, warmup), whole("thin", thin)
+    rng, (system, _) = np.random.default_rng(run.seed), sampled_system(model)
+    mixing = Mixing.of(model.priors.density)
+    assert mixing is not None
+    form = local_coordinates(system, mixing)
+    record = _sample(form, plan, thin, rng, run.progress)
+    scales = dict(zip(NAMES, form.hypers.at(record["position"])[0], strict=True))
+    noise = rng.standard_normal((plan.chains, plan.draws, 1 + system.unshrunk.root.shape[1]))
+    intercept, coef = system.coefficients(record["w"], scales["sigma"][..., None] * noise)
+    found = Chains(
+        {"intercept": intercept, "coef": coef} | {n: scales[n] for n in model.hypers}, {}
+    )
+    return LinearDraws(model, found, notes=check_convergence(model, found))
+
+
+def target_of(form: LocalCoordinates) -> Target:
+    """Which hyperparameter moves in which way. Each list starts with the empty move."""
+    learned = [not is_fixed(hyper) for hyper in form.hypers.priors]
+    # Given the coefficients, sigma is pinned down only if they can fit the rows almost exactly.
+    flexible = len(form.local_centre) > form.ridge.dof / 2
+    collapsed, given = [1, 0, 1] if flexible else [1, 1], [0, 2, 0, 2]
+
+    def moves(order: list[int]) -> np.ndarray:
+        return np.vstack([np.zeros(3), np.eye(3)[[i for i in order if learned[i]]]])
+
+    sizes = _noise_sizes(form, np.zeros(3))
+    return Target(form.ridge, form.mixing, form.hypers, sizes, moves(collapsed), moves(given))
+
+
+def _noise_sizes(form: LocalCoordinates, position: np.ndarray) -> np.ndarray:
+    """For each column, the size of a coefficient that just stands out from the noise."""
+    lengths = np.linalg.norm(form.ridge.columns, axis=1)
+    return 2 * form.hypers.at(position)[0][0] / np.maximum(lengths, 1e-100)
+
+
+def _sample(
+    form: LocalCoordinates,
+    plan: Sampling,
+    thin: int,
+    rng: np.random.Generator,
+    progress: bool | None,
+) -> dict[str, np.ndarray]:
+    target = on_device(target_of(form))
+    steps = np.zeros(len(target.collapsed_moves)), np.zeros(len(target.given_moves))
+    chains = [
+        (key, State(rng.standard_normal(3), form.local_centre, 0 * form.local_centre, *steps))
+        for key in rng.integers(2**32, size=(plan.chains, 2), dtype=np.uint32)
+    ]
+    program = compiled(_advance, target, chains[0], 0.0, 0.0, 0.0)
+
+    def stage(count: int, gain: float) -> tuple[list[Any], dict[str, np.ndarray]]:
+        return runner.run(lambda chain, n: program(target, chain, gain, thin, n), chains, count)
+
+    with Runner(plan.chains * (plan.warmup + plan.draws), progress) as runner:
+        for gain, part in zip(
+            GAINS, np.array_split(np.arange(plan.warmup), len(GAINS)), strict=True
+        ):
+            if len(part):
+                chains, record = stage(len(part), gain)
+                seen = np.sqrt(np.mean(record["w"] ** 2, axis=(0, 1)))
+                least = _noise_sizes(form, np.median(record["position"], axis=(0, 1)))
+                target = target._replace(sizes=on_device(np.maximum(seen, least)))
+        return stage(plan.draws, 0.0)[1]
+
+
+def _advance(target: Target, chain: Any, gain: Any, thin: Any, count: Any) -> tuple[Any, Any]:
+    """Take `count` draws, `thin` sweeps apart."""
+
+    def step(i: Any, carry: Any) -> Any:
+        key, state, record = carry
+        key, used = jax.random.split(key)
+        state, row = sweep(target, state, used, gain), i // thin.astype(int)
+        return (
+            key,
+            state,
+            {name: rows.at[row].set(getattr(state, name)) for name, rows in record.items()},
+        )
+
+    key, state = jax.random.wrap_key_data(chain[0], impl="threefry2x32"), chain[1]
+    record = {n: jax.numpy.zeros((PIECE_STEPS, len(getattr(state, n)))) for n in ("position", "w")}
+    key, state, record = jax.lax.fori_loop(
+        0, (count * thin).astype(int), step, (key, state, record)
+    )
+    return (jax.random.key_data(key), state), record

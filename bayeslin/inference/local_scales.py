@@ -1,0 +1,130 @@
+"""Coordinates for a scale-mixture prior, with the coefficients integrated out."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayeslin.inference.coordinates import Axis, Unfolded
+from bayeslin.inference.start import locate
+from bayeslin.model.hyperparameters import Hyper, is_fixed
+from bayeslin.model.linear import Priors, with_normal_prior
+from bayeslin.model.marginal import Marginal
+from bayeslin.model.namespace import namespace
+from bayeslin.model.scale_mixture import Mixing, Ridge
+from bayeslin.model.system import System, Unshrunk
+
+NAMES = ("sigma", "tau", "slab")
+LOCAL_WIDTH = np.pi / 2  # the sd of the logarithm of a half-Cauchy
+
+
+class Hypers(NamedTuple):
+    """The priors and the axes of sigma, tau and the slab."""
+
+    priors: tuple[Hyper, ...]
+    axes: tuple[Axis, ...]
+
+    def at(self, position: Any) -> tuple[tuple[Any, ...], Any]:
+        """Their values, and the log prior density of the position.
+
+        Tau's coordinate is that of sigma * tau, which the data decide better.
+        """
+        sigma_axis, tau_axis, slab_axis = self.axes
+        shift = 0.0 if is_fixed(self.priors[0]) else -sigma_axis.width * position[..., 0]
+        values, densities = zip(
+            sigma_axis.at(self.priors[0], position[..., 0]),
+            tau_axis.at(self.priors[1], position[..., 1], shift),
+            slab_axis.at(self.priors[2], position[..., 2]),
+            strict=True,
+        )
+        return values, sum(densities)
+
+
+class LocalCoordinates(NamedTuple):
+    """A position is [sigma, tau, slab, the log local scales], then any noise for the draw of w.
+
+    Nothing here depends on w, so the horseshoe's funnels are gone. The noise is needed only
+    where the likelihood is not the normal one that was integrated.
+    """
+
+    priors: Priors
+    ridge: Ridge
+    mixing: Mixing
+    hypers: Hypers
+    local_centre: np.ndarray
+    unshrunk: Unshrunk
+
+    @property
+    def sigma_axis(self) -> Axis:
+        return self.hypers.axes[0]
+
+    @property
+    def scales_size(self) -> int:
+        return 3 + len(self.local_centre)
+
+    @property
+    def size(self) -> int:
+        return self.scales_size + self.ridge.noise_size + 1 + self.unshrunk.root.shape[1]
+
+    def _scales(self, position: Any) -> tuple[tuple[Any, ...], Any, Any]:
+        """The hyperparameters, each coefficient's prior sd, and the log prior density."""
+        values, total = self.hypers.at(position[..., :3])
+        log_local = self.local_centre + LOCAL_WIDTH * position[..., 3 : self.scales_size]
+        sd = self.mixing.sd(log_local, *(value[..., None] for value in values))
+        return values, sd, total + self.mixing.log_prob(log_local).sum(-1)
+
+    def values(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
+        """w, the unshrunk terms' noise and the hyperparameters, at (draws, coordinates)."""
+        values, sds, _ = self._scales(positions)
+        noise, rest = np.hsplit(positions[:, self.scales_size :], [self.ridge.noise_size])
+        w = [self.ridge.solve(*draw)[1] for draw in zip(sds, values[0], noise, strict=True)]
+        return np.array(w), rest, dict(zip(NAMES, values, strict=True))
+
+    def unfold(self, position: Any) -> Unfolded:
+        """One position, with or without its noise, and its log density. JAX traces this."""
+        xp, first = namespace(position), self.ridge.noise_size
+        noise = xp.concatenate([position[self.scales_size :], xp.zeros(self.size - len(position))])
+        (sigma, _, _), sd, total = self._scales(position)
+        evidence, w = self.ridge.solve(sd, sigma, noise[:first])
+        rss = xp.sum((self.ridge.b - w @ self.ridge.columns) ** 2)
+        return Unfolded(total + evidence - noise @ noise / 2, w, noise[first:], rss, sigma)
+
+
+def local_coordinates(system: System, mixing: Mixing) -> LocalCoordinates:
+    """Coordinates centred on what ridge regression suggests."""
+    priors, marginal = (
+        system.model.priors,
+        Marginal(replace(system, model=with_normal_prior(system.model))),
+    )
+    sigma, tau = marginal.best()
+    k = float(marginal.penalty(sigma, tau))
+    sizes = np.sqrt(marginal.spectrum.ridge(k) ** 2 + sigma**2 * marginal.spectrum.variances(k))
+    if system.model.is_horseshoe:
+        tau = (
+            priors.tau
+            if is_fixed(priors.tau)
+            else 0.2 * np.median(sizes) / mixing.common(sigma, 1.0)
+        )
+    guesses = (
+        (sigma, (2 * max(system.dof, 1)) ** -0.5),
+        (tau, 0.5),
+        (sizes.max(initial=sigma), 3.0),
+    )
+    stated = (priors.sigma, priors.tau, priors.slab)
+    axes = tuple(_axis(hyper, *guess) for hyper, guess in zip(stated, guesses, strict=True))
+    # Only a column that stands out starts with a large local scale.
+    standing_out = np.abs(marginal.spectrum.ridge(k)) / mixing.common(sigma, tau) / 3
+    centre = np.log(np.maximum(standing_out, 1)) * (mixing.law == "half_cauchy")
+    return LocalCoordinates(
+        priors, Ridge.of(system), mixing, Hypers(stated, axes), centre, system.unshrunk
+    )
+
+
+def _axis(hyper: Hyper, guess: float, width: float) -> Axis:
+    """An axis that weighs the guess against the prior."""
+    axis = Axis.around(hyper, guess, width)
+    return (
+        axis.moved(*locate(lambda x: axis.at(hyper, x)[1] - x**2 / 2))
+        if not is_fixed(hyper)
+        else axis
+    )
