@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from bayeslin.data.design import read_design
+from bayeslin.data.design import Design, formula_and_table, read_design
+from bayeslin.data.joining import ready
+from bayeslin.data.streaming import comes_in_chunks, summarize
 from bayeslin.errors import InputError, UnsupportedError, flag, whole
 from bayeslin.inference import methods
 from bayeslin.inference.options import Run
@@ -10,6 +12,7 @@ from bayeslin.model.gp import GPModel
 from bayeslin.model.hyperparameters import checked_distribution, checked_positive, is_numpyro
 from bayeslin.model.linear import LinearModel
 from bayeslin.model.resolve import canonical, resolve_likelihood, resolve_prior
+from bayeslin.results.compressed import Compressed
 from bayeslin.results.fit import Fit
 from bayeslin.results.path import Path
 
@@ -96,7 +99,7 @@ def fit(
     prior, likelihood = resolve_prior(prior), resolve_likelihood(likelihood)
     intercept = _intercept(intercept)
     settings = (checked_positive("sigma", sigma), flag("standardize", standardize))
-    design = read_design(X, y, data, weights, counts, missing, intercept is not False)
+    design = _design(X, y, data, weights, counts, missing, intercept is not False)
     if is_numpyro(intercept) and not design.encoder.intercept:
         raise InputError(
             "The formula removes the intercept, but intercept= gives it a prior. Keep only one."
@@ -153,8 +156,68 @@ def path(
 
     prior, intercept = resolve_prior(prior), flag("intercept", intercept)
     settings = (flag("standardize", standardize), whole("seed", seed, 0))
-    design = read_design(X, y, data, weights, counts, missing, intercept)
+    design = _design(X, y, data, weights, counts, missing, intercept)
     return path_of(design, prior, penalties, cv, design.encoder.intercept, *settings)
+
+
+def compress(
+    X: Any,
+    y: Any = None,
+    *,
+    data: Any = None,
+    weights: Any = None,
+    counts: Any = None,
+    intercept: bool = True,
+    missing: str = "raise",
+    like: Compressed | Fit | None = None,
+) -> Compressed:
+    """Reduce rows to all that a linear fit with normal noise needs: their mean and scatter.
+
+    Summaries add with `+`, in any order, and `fit` and `path` take the total as X. Use it for
+    more rows than fit in memory, or to update a fit. The arguments are those of `fit`.
+
+    Parameters
+    ----------
+    like
+        An earlier summary or fit, whose formula, levels, medians and knots encode these rows too.
+
+    Examples
+    --------
+    >>> total = compress([1, 2], [2.1, 3.9]) + compress([3, 4], [6.2, 7.8])
+    >>> fit(total, method="ols").coef.round(2)
+    array([1.94])
+    """
+    if isinstance(X, Compressed):
+        _require_alone(X, missing, y=y, data=data, weights=weights, counts=counts, like=like)
+        return X
+    if not isinstance(like, Compressed | Fit | None):
+        raise InputError(f"like must be a summary or a fit, but got {type(like).__name__}.")
+    earlier = like.model.design if isinstance(like, Fit) else like.design if like else None
+    encoder = earlier.encoder if earlier and (earlier.encoder.names or earlier.moments.n) else None
+    settings = (missing, flag("intercept", intercept), encoder)
+    return Compressed(summarize(X, y, data, weights, counts, *settings))
+
+
+def _design(
+    X: Any, y: Any, data: Any, weights: Any, counts: Any, missing: str, intercept: bool
+) -> Design:
+    """The rows if they are in memory, and otherwise their summary."""
+    if isinstance(X, Compressed):
+        _require_alone(X, missing, y=y, data=data, weights=weights, counts=counts)
+        return ready(X.design, intercept)
+    if comes_in_chunks(formula_and_table(X, y, data)[1]):
+        return ready(summarize(X, y, data, weights, counts, missing, intercept), intercept)
+    return read_design(X, y, data, weights, counts, missing, intercept)
+
+
+def _require_alone(summary: Compressed, missing: str, **given: Any) -> None:
+    recipe = summary.design.encoder.recipe
+    given["missing"] = None if missing in ("raise", recipe and recipe.missing) else missing
+    for name, value in given.items():
+        if value is not None:
+            raise InputError(
+                f"X is a summary, so it is too late for {name}=. Give that to compress."
+            )
 
 
 def _intercept(given: Any) -> Any:

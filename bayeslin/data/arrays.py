@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bayeslin.data.sparse import SparseRows, is_sparse
 from bayeslin.errors import InputError, listing
 
 CHOICES = (
@@ -24,6 +25,8 @@ def index_of(value: Any) -> Any:
 
 def as_numbers(name: str, value: Any) -> np.ndarray:
     """The value as a float64 array, without a copy where it already is one."""
+    if is_sparse(value):
+        value = SparseRows.of(value)
     if np.ma.isMaskedArray(value):
         value = value.astype(float).filled(np.nan)
     try:
@@ -65,8 +68,10 @@ def _refuse_words(name: str, array: np.ndarray) -> None:
                 ) from None
 
 
-def as_matrix(X: Any) -> np.ndarray:
-    """X as (rows, columns). One dimension means one column."""
+def as_matrix(X: Any) -> Any:
+    """X as (rows, columns). One dimension means one column, and a sparse X stays sparse."""
+    if is_sparse(X) or isinstance(X, SparseRows):
+        return SparseRows.of(X) if is_sparse(X) else X
     if is_frame(X) and hasattr(X, "iloc"):
         for column, dtype in X.dtypes.items():
             if dtype.kind not in "biuf":
@@ -103,14 +108,16 @@ def as_multipliers(name: str, value: Any, rows: int, gaps: bool = False) -> np.n
     return array
 
 
-def require_finite(name: str, array: np.ndarray, names: Sequence[str]) -> None:
+def require_finite(name: str, array: Any, names: Sequence[str]) -> None:
     """Refuse NaN and infinity, naming their columns."""
     with np.errstate(all="ignore"):
-        totals = np.ones(len(array)) @ array  # one quick pass, and no array of flags
+        # One quick pass, and no array of flags.
+        totals = np.ones(len(array)) @ getattr(array, "csr", array)
     suspects = np.flatnonzero(~(np.abs(totals) < 1e140))
     if not len(suspects):
         return
-    bad = ~np.isfinite(array[:, suspects])
+    cells = array[:, suspects[:20] if isinstance(array, SparseRows) else suspects]
+    bad = ~np.isfinite(cells)
     where = "" if list(names) == [name] else f" in {listing(names[int(j)] for j in suspects)}"
     if not bad.any():
         raise InputError(f"{name} has numbers too large to square{where}. Use larger units.")
@@ -118,5 +125,5 @@ def require_finite(name: str, array: np.ndarray, names: Sequence[str]) -> None:
     raise InputError(
         f"{name} has NaN or infinity{where}, at positions "
         f"{listing(np.flatnonzero(bad.any(axis=1)))}. "
-        + (CHOICES if np.isnan(array[:, suspects]).any() else remedy)
+        + (CHOICES if np.isnan(cells).any() else remedy)
     )

@@ -87,7 +87,7 @@ def _kind(column: Any) -> str:
         return "number"
     from pandas.api.types import infer_dtype
 
-    series = _series(column)
+    series = as_pandas(column)
     found = infer_dtype(series, skipna=True)
     if found in ("datetime64", "datetime", "date", "period"):
         return "date"
@@ -97,7 +97,7 @@ def _kind(column: Any) -> str:
     return "number" if found in numbers or series.isna().all() else "label"
 
 
-def _series(column: Any) -> Any:
+def as_pandas(column: Any) -> Any:
     """The column as plain pandas."""
     import pandas as pd
 
@@ -113,7 +113,7 @@ def _series(column: Any) -> Any:
 
 def as_labels(name: str, column: Any) -> Labels:
     """Levels keep a categorical type's order, and are otherwise sorted."""
-    series = _series(column)
+    series = as_pandas(column)
     if hasattr(series, "cat"):
         return Labels(series.cat.codes.to_numpy(np.intp), series.cat.categories.tolist(), True)
     try:
@@ -133,7 +133,7 @@ def _as_days(kind: str, name: str, column: Any) -> np.ndarray:
     """A duration in days, or a date in days since 1970 (in UTC, if it has a time zone)."""
     import pandas as pd
 
-    series = _series(column)
+    series = as_pandas(column)
     if series.isna().all():
         return np.full(len(series), np.nan)
     try:

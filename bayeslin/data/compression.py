@@ -8,11 +8,14 @@ from functools import cached_property, reduce
 import numpy as np
 
 from bayeslin.data.rows import BLOCK_CELLS, Rows
+from bayeslin.data.sparse import SparseRows
+from bayeslin.errors import InputError
 
 # Cross-products square the condition number, so they serve only well-behaved data.
 GRAM_CONDITION = 100
 GRAM_UNEXPLAINED = 1e-5  # the least 1 - R^2
 SMALL_WORK = 10**6  # below this many multiplications, QR is instant anyway
+MOST_SUMMARY = 250_000_000  # numbers in a summary: 2 GB, of which a fit makes a few working copies
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,7 @@ class Moments:
         """The moments of both sets of rows: each one's scatter, and that between their means."""
         weight, gap = self.weight + other.weight, other.mean - self.mean
         between = np.sqrt(self.weight / weight * other.weight) * gap
+        require_room(len(self.root) + len(other.root), len(gap) - 1)
         root = np.vstack([self.root, other.root, between])
         return Moments(
             n=self.n + other.n,
@@ -49,6 +53,17 @@ class Moments:
             log_weights=self.log_weights + other.log_weights,
             mean=self.mean + other.weight / weight * gap,
             root=np.linalg.qr(root, mode="r") if len(root) > len(gap) else root,
+        )
+
+
+def require_room(rows: int, columns: int) -> None:
+    """Refuse a table that is both so long and so wide that even its summary is too large."""
+    if min(rows, columns) * columns > MOST_SUMMARY:
+        raise InputError(
+            f"A linear fit of {columns:,} columns and this many rows needs a summary of "
+            f"{min(rows, columns):,} x {columns:,} numbers, and the limit is {MOST_SUMMARY:,}. "
+            f"Keep at most {max(MOST_SUMMARY // rows, int(MOST_SUMMARY**0.5)):,} columns. For a "
+            "mode alone, scikit-learn's Lasso and Ridge(solver='lsqr') need no summary."
         )
 
 
@@ -69,6 +84,7 @@ def moments_of(rows: Rows, which: np.ndarray | None = None) -> Moments:
     chosen = slice(None) if which is None else which
     counts, precisions = rows.counts[chosen], rows.weights[chosen]
     n, p, weights = len(counts), rows.X.shape[1], precisions * counts
+    require_room(n, p)
     shift = _rough_mean(rows, which)
 
     def shifted(step: int) -> Iterator[np.ndarray]:
@@ -77,6 +93,12 @@ def moments_of(rows: Rows, which: np.ndarray | None = None) -> Moments:
     factor: np.ndarray | None = None
     if n <= p + 2:
         factor = _reflected(next(shifted(n)))
+    elif isinstance(rows.X, SparseRows):
+        from bayeslin.data.sparse_factor import sparse_factor
+
+        X = rows.X.csr if which is None else rows.X.csr[which]
+        shift[:-1] *= np.bincount(X.indices, minlength=p) > n / 2  # the others stay sparse
+        factor = sparse_factor(X, rows.y[chosen], weights, shift, GRAM_CONDITION)
     else:
         step = max(BLOCK_CELLS // 4 // (p + 2), 8 * p)
         if n * p * p > SMALL_WORK:

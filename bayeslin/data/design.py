@@ -12,9 +12,10 @@ from bayeslin.data.arrays import as_matrix, require_finite
 from bayeslin.data.compression import Moments, moments_of
 from bayeslin.data.encoding import Encoder, named_columns, unencoded
 from bayeslin.data.formula import Formula, of_columns, parse
-from bayeslin.data.learning import NO_ROWS, learn
+from bayeslin.data.learning import NoRows, learn
 from bayeslin.data.recipe import Recipe
 from bayeslin.data.rows import Rows
+from bayeslin.data.sparse import SparseRows
 from bayeslin.data.table import Table, as_table, from_matrix
 from bayeslin.errors import InputError, UnsupportedError, listing, unknown, warn
 
@@ -46,8 +47,9 @@ class Design:
     def rows(self) -> Rows:
         if not isinstance(self.source, Rows):
             raise UnsupportedError(
-                "This needs the training rows, and only their summary was kept. "
-                "Fit again on the rows themselves."
+                "This needs the training rows, and only their summary was kept, as it is for "
+                "compress, Dask and save(data=False). Fit again on the rows themselves, or on "
+                "a sample of them that fits in memory."
             )
         if _fingerprint(self.source) != self.fingerprint:
             raise InputError(
@@ -55,6 +57,13 @@ class Design:
                 "Fit again, on X.copy() if you mean to change it."
             )
         return self.source
+
+    def dense(self) -> "Design":
+        """The same design, for a model that needs all its rows as one array."""
+        rows = self.rows
+        if not isinstance(rows.X, SparseRows):
+            return self
+        return replace(self, source=replace(rows, X=np.asarray(rows.X)))
 
     @cached_property
     def moments(self) -> Moments:
@@ -77,45 +86,63 @@ def read_design(
     counts: Any = None,
     missing: str = "raise",
     intercept: bool = True,
-    unused_levels: bool = False,
+    to_join: bool = False,
 ) -> Design:
     """Check the user's input, and learn how to encode it.
 
-    Without an `intercept`, the first category has a column for every level. `unused_levels`
-    keeps the levels of a categorical type that no row has, for an encoder that later chunks share.
+    Without an `intercept`, the first category has a column for every level. X may be a formula
+    that is already parsed. A design `to_join` with others keeps the levels of a categorical type
+    that no row has, and no copy of X.
     """
-    if not isinstance(missing, str) or missing not in MISSING_CHOICES:
-        raise InputError(unknown("value of missing=", missing, MISSING_CHOICES))
-    formula, table = None, None if isinstance(X, str) else as_table(X)
-    if isinstance(X, str):
-        if data is None and hasattr(y, "columns"):  # as in fit("y ~ x", frame)
-            y, data = None, y
-        table = _data(X, data)
-        formula, X = parse(X, table.keys, _named(y, weights, counts)), data
-    elif data is not None:
-        raise InputError('data= goes with a formula, as in fit("y ~ x", data=frame).')
+    check_missing(missing)
+    formula, X, y = formula_and_table(X, y, data)
+    table = as_table(X)
+    if isinstance(formula, str):
+        table = _data(formula, X)
+        formula = parse(formula, table.keys, named_roles(y, weights, counts))
     encoder = _outline(formula, table, y, intercept)
     if formula is None:
         if table is None:
             matrix: Any = as_matrix(X)
             encoder = replace(encoder, names=tuple(f"x{j}" for j in range(matrix.shape[1])))
         else:
-            encoder = _with_predictors(encoder, table, y, _named(y, weights, counts))
+            encoder = _with_predictors(encoder, table, y, named_roles(y, weights, counts))
             matrix = table.numeric(encoder.names) if missing == "raise" else None
+        if isinstance(matrix, SparseRows) and missing != "raise":
+            raise InputError(
+                f"A sparse X cannot take missing={missing!r}. Remove the rows that hold NaN or "
+                "fill in their values, and leave missing= out."
+            )
         if matrix is not None and missing == "raise":  # numbers already: nothing to learn
             require_finite("X", matrix, encoder.names)
             rows = unencoded(X, table, len(matrix), y, weights, counts)
-            return Design(encoder, _kept(replace(rows, X=matrix).used()))
+            return Design(encoder, _kept(replace(rows, X=matrix).used(), not to_join))
         formula = of_columns(encoder.names)
     columns = table or from_matrix(X, encoder.names)
     given = unencoded(X, table, columns.length, y, weights, counts, gaps=True)
     formula = replace(formula, intercept=encoder.intercept)
-    return _learned(
-        encoder, *learn(formula, columns, given, encoder.response, missing, unused_levels)
-    )
+    recipe, rows, cells, notes = learn(formula, columns, given, encoder.response, missing, to_join)
+    live = np.count_nonzero((given.weights != 0) & (given.counts != 0))
+    return _learned(replace(encoder, dropped=int(live) - len(rows)), recipe, rows, cells, notes)
 
 
-def _named(*values: Any) -> set[str]:
+def check_missing(missing: Any) -> None:
+    if not isinstance(missing, str) or missing not in MISSING_CHOICES:
+        raise InputError(unknown("value of missing=", missing, MISSING_CHOICES))
+
+
+def formula_and_table(X: Any, y: Any, data: Any) -> tuple[Any, Any, Any]:
+    """The formula if there is one, the rows, and y, whichever way they were passed."""
+    if not isinstance(X, str | Formula):
+        if data is not None:
+            raise InputError('data= goes with a formula, as in fit("y ~ x", data=frame).')
+        return None, X, y
+    if data is None and hasattr(y, "columns"):  # as in fit("y ~ x", frame)
+        return X, y, None
+    return X, data, y
+
+
+def named_roles(*values: Any) -> set[str]:
     return {value for value in values if isinstance(value, str)}
 
 
@@ -179,7 +206,10 @@ def _learned(
     return Design(encoder, rows, np.array(cells[encoder.columns[0]]) if alone else None)
 
 
-def _kept(rows: Rows) -> Rows:
+def _kept(rows: Rows, copy: bool) -> Rows:
     if not len(rows):
-        raise InputError(NO_ROWS)
-    return replace(rows, X=np.array(rows.X)) if rows.X.size <= COPIED_CELLS else rows
+        raise NoRows
+    if isinstance(rows.X, SparseRows):
+        small = copy and rows.X.csr.nnz <= COPIED_CELLS
+        return replace(rows, X=SparseRows(rows.X.csr.copy())) if small else rows
+    return replace(rows, X=np.array(rows.X)) if copy and rows.X.size <= COPIED_CELLS else rows

@@ -28,6 +28,7 @@ class Encoder:
     recipe: Recipe | None = None  # None where the user's columns are the model's as they are
     intercept: bool = True  # False if the formula or the caller removed it
     finds_y: bool = False  # whether the response came from the table, by name or by a formula
+    dropped: int = field(default=0, compare=False)  # training rows left out for their gaps
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -82,20 +83,17 @@ class Encoder:
 
         `y` may be values or a column's name. It comes out on the formula's scale.
         """
-        table = self._table(X)
         if self.recipe is None:
+            table = self._table(X)
             matrix = self._matrix(X, table)
             require_finite("X", matrix, self.names)
             return replace(unencoded(X, table, len(matrix), y, weights, counts), X=matrix)
-        if table is None:
-            numeric = all(source.kind == "number" for source in self.recipe.sources)
-            table = from_matrix(X, self.columns, float if numeric else object)
-        table.require(self.columns)
+        table = self.table_of(X)
         target, needed = self.recipe.response, {}
         if target and y is not None and (needed := _response_cells(target, X, table, y)):
             y = None
         rows = unencoded(X, table, table.length, y, weights, counts, gaps=True)
-        cells = _cells(self.recipe.sources, table)
+        cells = cells_of(self.recipe.sources, table)
         given = {"weights": rows.weights, "counts": rows.counts}
         given |= {} if y is None else {self.response: rows.y}
         everything = np.ones(len(rows), dtype=bool)
@@ -117,6 +115,15 @@ class Encoder:
         if y is None and not self.finds_y:
             raise InputError("y is missing. Give the held-out response, as in score(X, y).")
         return self.response if y is None else y
+
+    def table_of(self, X: Any) -> Table:
+        """X as a table that has the `columns`, be it by name or by position."""
+        if (table := self._table(X)) is None:
+            sources = self.recipe.sources if self.recipe else ()
+            numeric = all(source.kind == "number" for source in sources)
+            table = from_matrix(X, self.columns, float if numeric else object)
+        table.require(self.columns)
+        return table
 
     def _table(self, X: Any) -> Table | None:
         """X by name, or None where its columns go by position."""
@@ -212,7 +219,7 @@ def _same_term(name: str, given: Any) -> bool:
     return ours == theirs
 
 
-def _cells(sources: tuple[Source, ...], table: Table) -> dict[str, Cells]:
+def cells_of(sources: tuple[Source, ...], table: Table) -> dict[str, Cells]:
     table.require(source.name for source in sources)
     return {s.name: read_as(s.kind, s.name, table[s.name]) for s in sources}
 
@@ -221,7 +228,7 @@ def _response_cells(target: Response, X: Any, table: Table, y: Any) -> dict[str,
     """The columns that the formula's left side is computed from, or none if y already is it."""
     name, *others = (source.name for source in target.sources)
     if isinstance(y, str) and y in (target.factor.expression.label, name):
-        return _cells(target.sources, table)
+        return cells_of(target.sources, table)
     if others or target.sources[0].kind != "number" or not table.length:
         return {}
     values = as_vector("y", paired(X, table, y=y)[0], table.length, gaps=True)

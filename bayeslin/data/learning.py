@@ -18,7 +18,16 @@ from bayeslin.errors import InputError, warn
 NAMELIKE_ROWS = 8  # in fewer rows, even a true category may never repeat
 NAMELIKE_SHARE = 0.95  # of the rows that are the first of their level
 NO_ROWS = "There are no rows to fit. Give at least one whose weight is not zero."
+LEFT_OUT = "Left out"  # how the note on incomplete rows begins
 Terms = Sequence[tuple[Part, ...]]
+
+
+class NoRows(InputError):
+    """No row is left to fit, which is no fault in one chunk of many."""
+
+    def __init__(self, message: str = NO_ROWS, dropped: int = 0) -> None:
+        super().__init__(message)
+        self.dropped = dropped
 
 
 def learn(
@@ -30,7 +39,7 @@ def learn(
     """
     live = (given.weights != 0) & (given.counts != 0)
     if not live.any():
-        raise InputError(NO_ROWS)
+        raise NoRows
     kinds, cells = _read(formula.terms, table)
     terms, notes = _informative(formula.terms, cells, np.where(live, given.counts, 0))
     cells = {name: cells[name] for name in _columns(terms)}
@@ -40,12 +49,13 @@ def learn(
     dropped, blamed = incomplete(missing, cells, needed | multipliers, live)
     kept = np.flatnonzero(live & ~dropped)
     if not len(kept):
-        raise InputError(
+        raise NoRows(
             f"No row is complete: values are missing in {blamed}. Leave out the emptiest "
-            'columns, or give missing="fill".'
+            'columns, or give missing="fill".',
+            int(dropped.sum()),
         )
     if dropped.any():
-        notes.append(f"Left out {dropped.sum():,} of {live.sum():,} rows for gaps in {blamed}.")
+        notes.append(f"{LEFT_OUT} {dropped.sum():,} of {live.sum():,} rows for gaps in {blamed}.")
         if missing == "fill":
             warn(f"{notes[-1]} Only predictors can be filled.")
     rows = given
@@ -148,10 +158,7 @@ def _response(
     if not isinstance(factor, Numeric) or len(factor.suffixes) != 1:
         raise InputError(f"The response {expression.label} must be one number for each row.")
     y = factor.values(cells, rows.index)[:, 0].copy()
-    raw = cells[expression.columns[0]]
-    raw = raw if len(cells) == 1 and isinstance(raw, np.ndarray) else y
-    ranges = [(float(values.min()), float(values.max())) for values in (raw, y)]
-    return Response(factor, tuple(targets), *ranges), y
+    return Response(factor, tuple(targets), (), ()).spanning(cells, y), y
 
 
 def _blocks(terms: list[list[int]], factors: Sequence[Factor], intercept: bool) -> Iterator[Block]:

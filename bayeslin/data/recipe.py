@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,13 @@ class Response:
     sources: tuple[Source, ...]
     raw_range: tuple[float, ...]
     range: tuple[float, ...]
+
+    def spanning(self, cells: Mapping[str, Cells], y: np.ndarray) -> "Response":
+        """The same response, with the ranges that it has in these rows."""
+        raw = cells[self.factor.expression.columns[0]]
+        raw = raw if len(cells) == 1 and isinstance(raw, np.ndarray) else y
+        before, after = ((float(values.min()), float(values.max())) for values in (raw, y))
+        return replace(self, raw_range=before, range=after)
 
 
 @dataclass(frozen=True)

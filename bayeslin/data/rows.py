@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from bayeslin.data.sparse import SparseRows
+
 BLOCK_CELLS = 2**20  # 8 MB of numbers: large enough for BLAS, small beside any large input
 
 
@@ -21,10 +23,10 @@ class Rows:
 
     `y` is empty in rows that are only to be predicted. `index` holds the user's row labels.
     Where `missing="drop"` left some new rows out, `given` holds the labels of them all, and
-    the positions of those that are here.
+    the positions of those that are here. A sparse X is a `SparseRows`: read it in `blocks`.
     """
 
-    X: np.ndarray
+    X: Any
     y: np.ndarray
     weights: np.ndarray
     counts: np.ndarray
@@ -40,7 +42,12 @@ class Rows:
         if isinstance(index, range) and not isinstance(which, slice):
             index = np.arange(index.start, index.stop, index.step)
         y = self.y[which] if len(self.y) else self.y
-        return Rows(self.X[which], y, self.weights[which], self.counts[which], index[which])
+        weights, X = self.weights[which], self.X
+        if isinstance(X, SparseRows) and len(weights) * X.shape[1] > BLOCK_CELLS:
+            X = SparseRows(X.csr[which])
+        else:
+            X = X[which]
+        return Rows(X, y, weights, self.counts[which], index[which])
 
     def used(self) -> "Rows":
         """The rows whose weight and count are both above zero."""

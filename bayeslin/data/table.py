@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayeslin.data.arrays import as_matrix, index_of, is_frame
+from bayeslin.data.sparse import is_sparse
 from bayeslin.errors import InputError, listing, unknown
 
 
@@ -60,6 +61,11 @@ class Table:
 
 def as_table(X: Any) -> Table | None:
     """X as a table if its columns have names, and otherwise None."""
+    if is_dask(X):
+        raise InputError(
+            "This needs the rows in memory, but got a Dask collection. Call its compute() first. "
+            "fit, path, compress and predict take it as it is."
+        )
     if hasattr(X, "collect_schema") and hasattr(X, "collect"):  # a lazy Polars frame
         X = X.collect()
     elif hasattr(X, "column_names") and hasattr(X, "to_pandas"):  # an Arrow table
@@ -72,7 +78,11 @@ def as_table(X: Any) -> Table | None:
         X = {name: X[name] for name in X.dtype.names}
     elif isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
         X = {key: [row.get(key) for row in X] for key in {key: 0 for row in X for key in row}}
-    return _from_dict(X) if isinstance(X, Mapping) else None
+    return _from_dict(X) if isinstance(X, Mapping) and not is_sparse(X) else None
+
+
+def is_dask(value: Any) -> bool:
+    return type(value).__module__.startswith("dask") and hasattr(value, "__dask_graph__")
 
 
 def is_series(value: Any) -> bool:
@@ -81,7 +91,7 @@ def is_series(value: Any) -> bool:
 
 def from_matrix(X: Any, names: Sequence[str], dtype: Any = float) -> Table:
     """A table whose columns take these names by position."""
-    matrix = as_matrix(X) if dtype is float else np.asarray(X, dtype=dtype)
+    matrix = np.asarray(as_matrix(X) if dtype is float else X, dtype=dtype)
     matrix = matrix if matrix.ndim > 1 else matrix.reshape(-1, 1)
     require_width(matrix, names)
     columns = dict(zip(names, matrix.T, strict=True))

@@ -179,6 +179,21 @@ class Fit:
         y = self.model.design.encoder.held_out(y)
         return pd.Series(prediction.score(self.posterior, self._new_rows(X, y, weights)))
 
+    def discounted(self) -> Any:
+        """The rows that a robust likelihood weighted down, as a pandas table."""
+        from bayeslin.results.discounted import discounted_rows
+
+        return discounted_rows(self.posterior)
+
+    def save(self, path: Any, data: bool = True) -> None:
+        """Write the fit to one netCDF file, which `bayeslin.load` reads.
+
+        With `data=False` the file holds no training rows.
+        """
+        from bayeslin.results.saving import save
+
+        save(self, path, flag("data", data))
+
     def _new_rows(self, X: Any, y: Any, weights: Any) -> Rows:
         rows = self.model.design.encoder.rows(X, y, weights)
         if not rows.weights.all():

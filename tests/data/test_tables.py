@@ -95,7 +95,7 @@ def test_levels_keep_their_declared_order_and_unused_ones_count_as_unseen(houses
         "district[T.north]",
         "district[T.east]",
     )
-    assert len(read_design("price ~ district", None, houses, unused_levels=True).encoder.names) == 3
+    assert len(read_design("price ~ district", None, houses, to_join=True).encoder.names) == 3
 
 
 def test_a_level_is_the_same_as_integer_or_float():

@@ -1,0 +1,102 @@
+"""A few rows from which to learn the encoding of a table that is too large to hold.
+
+They are a random sample, for medians and knots, and a witness of all that a sample could miss:
+each level, each column that has a gap, and each column's extremes.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayeslin.data.arrays import as_matrix
+from bayeslin.data.chunk import Chunk, Reading
+from bayeslin.data.columns import as_pandas
+from bayeslin.data.encoding import unencoded
+from bayeslin.data.factors import MOST_LEVELS
+from bayeslin.data.recipe import incomplete
+from bayeslin.data.table import as_table
+
+SAMPLED_ROWS = 100_000
+SAMPLED_CELLS = 10**7
+
+
+class Sample(NamedTuple):
+    """The rows with the least random `keys` are a uniform sample, of one chunk or of many."""
+
+    chunk: Chunk
+    keys: np.ndarray
+    fitted: np.ndarray  # False for a row that is incomplete or has no weight
+    total: int  # the rows that it was taken from
+
+
+def sample_of(reading: Reading, chunk: Chunk, number: int) -> Sample:
+    table, formula = as_table(chunk.X), reading.formula
+    roles = [value for value in chunk[1:] if isinstance(value, str)]
+    targets = formula.response.columns if formula and formula.response else ()
+    X: Any = as_matrix(chunk.X) if table is None else None
+    rows = unencoded(chunk.X, table, len(X) if table is None else table.length, *chunk[1:], True)
+    if table:
+        parts = [part for term in formula.terms for part in term] if formula else []
+        used = [name for part in parts for name in part.expression.columns]
+        names = dict.fromkeys([*used, *targets, *roles] if formula else table.keys)
+        table.require(names)
+        X = pd.DataFrame({name: as_pandas(table[name]).array for name in names}, table.labels)
+    gaps = {str(n): np.where(c.isna(), np.nan, 0) for n, c in pd.DataFrame(X).items()}
+    needed = {name: gaps[name] for name in targets} or {"y": rows.y}
+    needed |= {"weights": rows.weights, "counts": rows.counts}
+    live = (rows.weights != 0) & (rows.counts != 0)
+    fitted = live & ~incomplete(reading.missing, gaps, needed, live)[0]
+    others = [
+        given if given is None or isinstance(given, str) or hasattr(given, "iloc") else values
+        for given, values in zip(chunk[1:], (rows.y, rows.weights, rows.counts), strict=True)
+    ]
+    keys = np.random.default_rng(number).random(len(rows))
+    return _thinned(reading, Sample(Chunk(X, *others), keys, fitted, len(rows)))
+
+
+def merged(reading: Reading, first: Sample, second: Sample) -> Sample:
+    if not (first.total and second.total):
+        return first if first.total else second
+    chunk = Chunk(*map(_stacked, first.chunk, second.chunk))
+    keys, fitted = _stacked(first.keys, second.keys), _stacked(first.fitted, second.fitted)
+    return _thinned(reading, Sample(chunk, keys, fitted, first.total + second.total))
+
+
+def _stacked(first: Any, second: Any) -> Any:
+    if first is None or isinstance(first, str):
+        return first
+    if isinstance(first, np.ndarray):
+        return np.concatenate([first, second])
+    both = pd.concat([first, second])
+    if both.ndim == 1:
+        return both
+    # Categories that differ between the two come out as plain values.
+    return both.astype(dict.fromkeys(first.select_dtypes("category"), "category"))
+
+
+def _thinned(reading: Reading, sample: Sample) -> Sample:
+    frame = pd.DataFrame(sample.chunk.X)
+    size = min(SAMPLED_ROWS, max(SAMPLED_CELLS // max(frame.shape[1], 1), 2 * MOST_LEVELS))
+    if len(frame) <= size:
+        return sample
+    terms = reading.formula.terms if reading.formula else ()
+    marked = {n for term in terms for p in term if p.options for n in p.expression.columns}
+    fitted = np.flatnonzero(sample.fitted)
+    witnesses = [_witnesses(c.iloc[fitted], name in marked) for name, c in frame.items()]
+    chosen = [np.argpartition(sample.keys, size)[:size], *(fitted[some] for some in witnesses)]
+    kept = np.unique(np.concatenate(chosen))
+    chunk = [v if v is None or isinstance(v, str) else v.take(kept, axis=0) for v in sample.chunk]
+    return Sample(Chunk(*chunk), sample.keys[kept], sample.fitted[kept], sample.total)
+
+
+def _witnesses(column: Any, is_marked: bool) -> np.ndarray:
+    """The positions of the first gap, and of the extremes or the first row of each level."""
+    gaps, is_number = column.isna().to_numpy(), column.dtype.kind in "biufmM"
+    found = list(np.flatnonzero(gaps)[:1])
+    if is_number and not gaps.all():
+        found += [column.argmin(), column.argmax()]
+    if is_marked or not is_number:
+        labels = column.astype(str) if column.dtype == object else column
+        found += list(np.flatnonzero(~labels.duplicated())[: MOST_LEVELS + 2])
+    return np.array(found, dtype=int)

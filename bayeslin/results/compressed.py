@@ -1,0 +1,45 @@
+"""The summary of some rows that `bayeslin.compress` returns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from bayeslin.data.design import Design
+from bayeslin.data.joining import joined
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Compressed:
+    """All that a linear fit with normal noise needs of some rows, and none of the rows.
+
+    `fit` and `path` take it as X. `+` and `sum` join summaries that have the same columns.
+    """
+
+    design: Design
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the model's columns."""
+        return list(self.design.encoder.names)
+
+    @property
+    def n(self) -> float:
+        """The number of rows, each by its count."""
+        return self.design.moments.n
+
+    def __add__(self, other: "Compressed") -> "Compressed":
+        if not isinstance(other, Compressed):
+            return NotImplemented
+        return Compressed(joined(self.design, other.design))
+
+    def __radd__(self, start: Any) -> "Compressed":
+        return self if isinstance(start, int) and start == 0 else NotImplemented
+
+    def save(self, path: Any) -> None:
+        """Write the summary to one netCDF file, which `bayeslin.load` reads."""
+        from bayeslin.results.saving import save
+
+        save(self, path)
+
+    def __repr__(self) -> str:
+        response = self.design.encoder.response
+        return f"Summary of {response}: {self.n:,.0f} rows, {len(self.names):,} columns"
