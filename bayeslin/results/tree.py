@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from bayeslin.data.rows import Rows
 from bayeslin.results.posterior import Posterior, Values
 from bayeslin.results.summary import learned
 
 POINTWISE_CELLS = 20_000_000  # draws times rows: 160 MB for each of two groups
+POINTWISE_WORK = 1e12  # a Gaussian process of about 570 rows, factored at each of 4,000 draws
 SAMPLE_DIMS = ("chain", "draw")
 
 
@@ -32,16 +34,41 @@ def tree_of(posterior: Posterior, rng: np.random.Generator) -> xr.DataTree:
     if log_priors := model.log_priors(chains.values):
         groups["log_prior"] = group(log_priors, "", None)
     if model.design.has_rows:
-        rows = model.design.rows
-        labels = np.asarray(rows.index)
-        if not getattr(rows.index, "is_unique", True) or labels.dtype == object:
-            labels = np.arange(len(rows))
+        draws = int(np.prod(shape))
+        rows = _repeated(model.design.rows, POINTWISE_CELLS // draws)
+        labels = row_labels(rows)
         groups["observed_data"] = xr.Dataset({"y": ("row", rows.y)}, {"row": labels})
-        if np.prod(shape) * len(rows) <= POINTWISE_CELLS:
+        affordable = model.kind != "gp" or draws * work_of(model) <= POINTWISE_WORK
+        if affordable and draws * len(rows) <= POINTWISE_CELLS:
+            counts = model.design.rows.counts if len(rows) == len(model.design.rows) else 1.0
             pointwise = {
-                "log_likelihood": posterior.log_likelihood(rows) * rows.counts,
+                "log_likelihood": posterior.log_likelihood(rows) * counts,
                 "posterior_predictive": posterior.sample(rows, True, rng),
             }
             for name, values in pointwise.items():
                 groups[name] = group({"y": values.reshape(*shape, -1)}, "row", labels)
     return xr.DataTree.from_dict(groups)
+
+
+def _repeated(rows: Rows, most: int) -> Rows:
+    """Each row as often as it is counted, so that ArviZ leaves out one copy at a time."""
+    if np.all(rows.counts == 1) or np.any(rows.counts % 1) or rows.counts.sum() > most:
+        return rows
+    return rows.take(np.repeat(np.arange(len(rows)), rows.counts.astype(int)))
+
+
+def row_labels(rows: Rows) -> np.ndarray:
+    """The user's labels if they can serve as a coordinate, and otherwise the positions."""
+    labels = np.asarray(rows.index)
+    if labels.dtype == object and all(isinstance(label, str) for label in labels):
+        labels = labels.astype(str)
+    if labels.dtype == object or len(np.unique(labels)) < len(labels):
+        return np.arange(len(rows))
+    return labels
+
+
+def work_of(model: Any) -> float:
+    """About the multiplications that a Gaussian process needs at each draw."""
+    n, inducing = len(model.data.y), model.data.inducing
+    size = n if inducing is None else len(inducing)
+    return float(n * size * (size + 200))  # the kernel's own entries weigh most when n is small

@@ -1,0 +1,88 @@
+"""Can the data tell the columns apart?"""
+
+import numpy as np
+from scipy import stats
+
+from bayeslin.checks.evidence import ALPHA, FLAGGED, NOT_APPLICABLE, Evidence, Finding, judged
+from bayeslin.data.rows import blocks
+from bayeslin.errors import listing
+
+LEAST_INFLATION = 10.0  # the customary limit, which two columns reach at a correlation of 0.95
+MOST_PAIRED = 10_000  # columns of wide data that are compared with one another
+
+
+def collinearity(evidence: Evidence) -> Finding:
+    """Variance inflation factors, beyond what unrelated columns have by chance.
+
+    A term of several columns, such as a category or a spline, is judged as a whole.
+    """
+    fit = evidence.fit
+    if fit.model.kind == "gp":
+        return Finding(NOT_APPLICABLE, "A Gaussian process has no coefficients to tell apart.")
+    varies = fit.model.scaling.varies
+    terms = {
+        name: kept
+        for name, columns in fit.model.design.encoder.terms().items()
+        if (kept := [j for j in columns if varies[j]])
+    }
+    if len(terms) < 2:
+        return Finding(NOT_APPLICABLE, "It takes two columns or terms that vary.")
+    columns, n = int(varies.sum()), fit.model.n - evidence.has_intercept
+    if columns >= min(n, len(evidence.rows) - evidence.has_intercept):
+        return _pairs(evidence, n)
+    system = evidence.least_squares.system
+    if system.dependent:
+        text = f"The columns {listing(system.dependent, 8)} are linearly dependent."
+        return Finding(FLAGGED, text, 0.0, system.dependent, _step(evidence))
+    root = system.unshrunk.root
+    scatter = fit.model.design.moments
+    where, centre = np.cumsum(varies) - 1, fit.model.scaling.centre
+    inflation, others = np.empty((2, len(terms)))
+    for i, own in enumerate(terms.values()):
+        shift = np.sqrt(scatter.weight) * (scatter.mean[own] - centre[own])
+        block, inverse = np.vstack([scatter.root[:, own], shift]), root[where[own]]
+        inflation[i] = np.sum((block.T @ block) * (inverse @ inverse.T)) / len(own)
+        others[i] = columns - len(own)
+    p = len(terms) * stats.f.sf((inflation - 1) * (n - others) / others, others, n - others)
+    faulty = (p < ALPHA) & (inflation * (n - others) / n >= LEAST_INFLATION)
+    order, names = np.lexsort((-inflation, ~faulty)), list(terms)
+    worst = order[0]
+    return judged(
+        p[worst],
+        faulty.any(),
+        f"The largest variance inflation factor is {inflation[worst]:.3g}, for {names[worst]}.",
+        [names[j] for j in order if faulty[j]],
+        _step(evidence),
+    )
+
+
+def _pairs(evidence: Evidence, n: float) -> Finding:
+    """Wide data are always dependent, but two columns that nearly coincide are still news."""
+    model, names = evidence.fit.model, evidence.fit.names
+    varying = np.flatnonzero(model.scaling.sd > 4e-16 * model.scaling.spread)
+    kept = varying[model.scaling.varies[varying]][:MOST_PAIRED]
+    root = model.design.moments.root[:, kept]
+    root = root / np.linalg.norm(root, axis=0)
+    nearest = np.zeros(len(kept))
+    for part in blocks(len(kept), len(kept)):
+        r = np.abs(root[:, part].T @ root)
+        np.fill_diagonal(r[:, part], 0)
+        nearest[part] = r.max(axis=1, initial=0)
+    inflation, dof = 1 / np.maximum(1 - nearest**2, 1e-15), max(n - 1, 1)
+    p = len(kept) ** 2 / 2 * stats.f.sf((inflation - 1) * dof, 1, dof)
+    faulty = (p < ALPHA) & (inflation >= LEAST_INFLATION) & (n > 2)
+    among = f" among the first {MOST_PAIRED:,}" * (len(varying) > MOST_PAIRED)
+    text = f"The closest two{among} have a correlation of {nearest.max(initial=0):.3f}."
+    text = f"With as many columns as rows, all are dependent and the prior decides. {text}"
+    if not faulty.any():
+        return Finding(NOT_APPLICABLE, text)
+    return judged(p.min(), True, text, [names[j] for j in kept[faulty]], _step(evidence))
+
+
+def _step(evidence: Evidence) -> str:
+    if not len(evidence.fit.model.priors.shrunk):
+        return "Drop or combine some, or fit with prior='normal', which steadies the estimates."
+    return (
+        "Predictions hold, but these coefficients lean on the prior: read them together. To keep "
+        "fewer, use bl.select(fit) or prior='horseshoe'."
+    )

@@ -1,0 +1,191 @@
+"""Leave-one-out cross-validation, and the ranking of fits by it."""
+
+import textwrap
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import arviz_stats
+import numpy as np
+import xarray as xr
+
+from bayeslin.checks.held_out import HeldOut, held_out
+from bayeslin.checks.importance import good_k
+from bayeslin.checks.inputs import copies, labels_at, named_rows, require_fit
+from bayeslin.errors import ConvergenceWarning, InputError, warn
+from bayeslin.results.fit import Fit
+from bayeslin.results.summary import Table
+from bayeslin.results.tree import row_labels
+
+MOST_STACKED = 20_000  # rows from which the stacking weights are found
+
+
+def _blank() -> Any:
+    """Some result of ArviZ's `loo`. Its class and its fields differ between versions."""
+    values = np.random.default_rng(0).normal(0, 0.01, (1, 1000, 2))
+    group = xr.Dataset({"y": (("chain", "draw", "row"), values)})
+    with warnings.catch_warnings(action="ignore"):
+        found = arviz_stats.loo(xr.DataTree.from_dict({"log_likelihood": group}), reff=1.0)
+    arrays = {name: None for name, value in vars(found).items() if isinstance(value, xr.DataArray)}
+    return replace(found, **arrays)
+
+
+BLANK = _blank()
+ArviZResult: Any = type(BLANK)
+
+
+@dataclass(repr=False)
+class Loo(ArviZResult):
+    """ArviZ's `ELPDData`, with the labels of the `unreliable` rows and some `notes`."""
+
+    unreliable: tuple = ()
+    notes: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return "\n".join([super().__str__(), *(textwrap.fill(note, 96) for note in self.notes)])
+
+
+def loo(fit: Fit) -> Loo:
+    """How well the fit predicts each row from all the others, without fitting again.
+
+    `elpd` is the sum of those log densities (higher is better), `se` its standard error, and
+    `p` the effective number of parameters. `elpd_i` and `pareto_k` are by row. The rows whose k
+    is too high to trust are named in a warning, and in `unreliable`.
+
+    It needs draws, or a Gaussian process. One copy of a counted row is left out at a time.
+
+    Examples
+    --------
+    >>> import bayeslin as bl
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.normal(size=100)
+    >>> round(loo(bl.fit(x, 2 * x + rng.normal(size=100))).p)
+    3
+    """
+    result = _result(fit, held_out(require_fit("loo", fit)))
+    if result.warning:
+        warn(result.notes[-1], ConvergenceWarning)
+    return result
+
+
+def _result(fit: Fit, found: HeldOut) -> Loo:
+    rows, limit = fit.model.design.rows, good_k(found.draws)
+    high = np.flatnonzero(found.k > limit)
+    unreliable, notes = labels_at(rows, high[np.argsort(-found.k[high])]), found.notes
+    if unreliable:
+        notes = [
+            *notes,
+            f"Pareto k is above {limit:.2f} for {named_rows(unreliable)}. The fit leans on them, "
+            "so their scores are too high. Look at them with bl.check, or try "
+            "likelihood='student_t' or a stronger prior.",
+        ]
+    coords = {"row": row_labels(rows)}
+    filled = {
+        "elpd": float(rows.counts @ found.elpd),
+        "se": _error(found.elpd, rows.counts),
+        "p": float(rows.counts @ (found.lpd - found.elpd)),
+        "n_samples": found.draws,
+        "n_data_points": round(fit.model.n),
+        "warning": bool(unreliable),
+        "good_k": limit,
+        "elpd_i": xr.DataArray(rows.counts * found.elpd, coords, name="y"),
+        "pareto_k": xr.DataArray(found.k, coords, name="y"),
+    }
+    return Loo(**(vars(BLANK) | filled), unreliable=tuple(unreliable), notes=tuple(notes))
+
+
+def _error(values: np.ndarray, counts: np.ndarray) -> float:
+    """The standard error of a sum over the rows."""
+    return float(np.sqrt(counts @ (values - np.average(values, weights=counts)) ** 2))
+
+
+def compare(fits: Mapping[Any, Fit]) -> Table:
+    """Rank fits of the same rows by `loo`, best first, in a pandas table.
+
+    `elpd_diff` is each fit's score less the best, and `dse` the standard error of that. A gap
+    under 4, or under twice `dse`, is not clear. `weight` is the fit's share in the mixture that
+    predicts best (ArviZ's stacking), and `warning` marks a fit with a high Pareto k.
+
+    Examples
+    --------
+    >>> import bayeslin as bl
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.uniform(-3, 3, 60)
+    >>> y = np.sin(2 * x) + rng.normal(0, 0.2, 60)
+    >>> list(compare({"line": bl.fit(x, y), "curve": bl.fit(x, y, prior="gp")}).index)
+    ['curve', 'line']
+    """
+    counts = _shared_counts(fits)
+    found = {name: held_out(fit) for name, fit in fits.items()}
+    results = {name: _result(fits[name], each) for name, each in found.items()}
+    names = sorted(results, key=lambda name: -results[name].elpd)
+    scores = np.array([found[name].elpd for name in names])
+    table = Table(
+        {
+            "rank": range(len(names)),
+            "elpd": [results[name].elpd for name in names],
+            "se": [results[name].se for name in names],
+            "p": [results[name].p for name in names],
+            "elpd_diff": (scores - scores[0]) @ counts,
+            "dse": [_error(each - scores[0], counts) for each in scores],
+            "weight": _stacking(scores, counts),
+            "warning": [results[name].warning for name in names],
+        },
+        index=names,
+    )
+    close = [str(name) for name in names if -table.elpd_diff[name] < max(4, 2 * table.dse[name])]
+    notes = [
+        f"{names[0]} predicts best"
+        + (f", but not clearly better than {', '.join(close[1:])}." if close[1:] else ".")
+    ]
+    notes += [f"{name}: {note}" for name in names for note in results[name].notes]
+    if counts.sum() > MOST_STACKED:
+        notes.append(f"The weights come from a random subsample of {MOST_STACKED:,} rows.")
+    for name in names:
+        if results[name].warning:
+            warn(f"{name}: {results[name].notes[-1]}", ConvergenceWarning)
+    table.attrs = {"header": ["Leave-one-out log density: higher is better"], "notes": notes}
+    return table
+
+
+def _shared_counts(fits: Any) -> np.ndarray:
+    """The counts of the rows, once the fits are known to share them. Weights may differ."""
+    if not isinstance(fits, Mapping) or len(fits) < 2:
+        raise InputError(
+            "compare takes a dict of two or more fits, such as {'ridge': a, 'lasso': b}."
+        )
+    (first, ours), *others = (
+        (name, require_fit("compare", fit).model.design.rows) for name, fit in fits.items()
+    )
+    for name, theirs in others:
+        if len(theirs) != len(ours):
+            cause = f"have {len(ours):,} and {len(theirs):,} rows"
+        elif not np.array_equal(theirs.counts, ours.counts):
+            cause = "count their rows differently"
+        elif np.abs(theirs.y - ours.y).max() > 1e-6 * np.ptp(ours.y):
+            cause = "have different responses, or different rows"
+        else:
+            continue
+        raise InputError(
+            f"{first!r} and {name!r} {cause}, so their densities cannot be compared. Fit the same "
+            "y, on the same scale, to the same rows in the same order."
+        )
+    return ours.counts
+
+
+def _stacking(scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """ArviZ's stacking weights, from scores of shape (fits, rows)."""
+    # The weights depend only on the proportions of the counts, and on each row's differences.
+    whole = np.all(counts % 1 == 0)
+    scores = scores[
+        :, copies(counts if whole else counts * MOST_STACKED / counts.sum(), MOST_STACKED)
+    ]
+    scores = np.maximum(scores - scores.max(axis=0), -30)
+    results = {
+        str(i): replace(BLANK, elpd=each.sum(), elpd_i=xr.DataArray(each), n_data_points=len(each))
+        for i, each in enumerate(scores)
+    }
+    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        weights = arviz_stats.compare(results)["weight"][list(results)].to_numpy(float)
+    return weights / weights.sum()

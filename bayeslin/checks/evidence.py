@@ -1,0 +1,160 @@
+"""What the checks of the assumptions read, and what each of them returns."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special, stats
+
+from bayeslin.checks.inputs import copies
+from bayeslin.checks.residuals import (
+    Residuals,
+    Smoother,
+    residuals_of,
+    smoother_of,
+    standardized_residuals,
+)
+from bayeslin.data.design import Design
+from bayeslin.data.rows import Rows
+from bayeslin.model.kernels import Constant, Linear
+from bayeslin.model.likelihoods import NormalNoise
+from bayeslin.results.fit import Fit
+
+ALPHA = 0.01  # each check's chance of a false alarm, so that all six stay under one in ten
+MOST_ROWS = 10_000  # enough to find, many times over, the least departure that matters
+WIDE = 0.75  # with more terms a row than this, least squares leaves too little of the noise
+CLIP = 4.0  # in robust sds, so that one outlier cannot pass for a pattern
+OK, FLAGGED, NOT_APPLICABLE = "ok", "flagged", "does not apply"
+
+
+class Finding(NamedTuple):
+    """A row of the table. `p_value` allows for every column or row that was tried."""
+
+    verdict: str
+    evidence: str
+    p_value: float = np.nan
+    at_fault: tuple = ()
+    next_step: str = ""
+
+
+def judged(
+    p: float, matters: bool, evidence: str, at_fault: list | tuple = (), next_step: str = ""
+) -> Finding:
+    """A flag needs a departure that is both beyond chance and large enough to matter."""
+    p = min(float(p), 1.0)
+    if p < ALPHA and matters:
+        return Finding(FLAGGED, evidence, p, tuple(at_fault), next_step)
+    return Finding(OK, evidence + " That is too little to matter." * (p < ALPHA), p)
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The residuals of a fit, and a sample of its rows.
+
+    The assumptions concern the noise, and a strong prior leaves signal in the residuals. So
+    wherever the rows allow it, the residuals are those of least squares.
+    """
+
+    fit: Fit
+
+    @property
+    def rows(self) -> Rows:
+        return self.fit.model.design.rows
+
+    @property
+    def is_robust(self) -> bool:
+        return not isinstance(self.fit.model.likelihood, NormalNoise)
+
+    @property
+    def is_curve(self) -> bool:
+        """Whether this is a Gaussian process that can bend."""
+        model = self.fit.model
+        if model.kind != "gp":
+            return False
+        return not all(isinstance(term, Linear | Constant) for term in model.kernel.terms())
+
+    @property
+    def has_intercept(self) -> bool:
+        model = self.fit.model
+        if model.kind == "gp" and any(isinstance(t, Constant) for t in model.kernel.terms()):
+            return True
+        return "intercept" not in model.fixed
+
+    @cached_property
+    def is_wide(self) -> bool:
+        """Whether only the prior makes the residuals usable."""
+        model = self.fit.model
+        crowded = len(self.fit.names) + 1 > WIDE * model.n
+        return bool(crowded and model.kind == "linear" and len(model.priors.shrunk))
+
+    @cached_property
+    def least_squares(self) -> Smoother:
+        return Smoother.least_squares(self.fit.model.design, self.has_intercept)
+
+    @cached_property
+    def smoother(self) -> Smoother:
+        return smoother_of(self.fit) if self.is_wide else self.least_squares
+
+    @cached_property
+    def residuals(self) -> Residuals:
+        if self.is_curve:
+            return standardized_residuals(self.fit)
+        return residuals_of(self.fit, self.smoother)
+
+    @cached_property
+    def dof(self) -> float:
+        """The residual degrees of freedom."""
+        return float(self.rows.counts @ (1 - self.residuals.leverage))
+
+    @cached_property
+    def scores(self) -> np.ndarray:
+        """The residuals carried to the normal scale through the likelihood's distribution."""
+        z, values = self.residuals.z, self.residuals.values
+        if not self.is_robust:
+            return z
+        tail = np.maximum(self.fit.model.likelihood.cdf(-np.abs(z), **values), 1e-300)
+        return -np.sign(z) * special.ndtri(tail)
+
+    @cached_property
+    def tamed(self) -> np.ndarray:
+        """The scores with the wildest pulled in."""
+        typical = stats.median_abs_deviation(self.scores[self.positions], scale="normal")
+        centre, limit = np.median(self.scores[self.positions]), CLIP * max(typical, 0.1)
+        return np.clip(self.scores, centre - limit, centre + limit)
+
+    @cached_property
+    def errors(self) -> np.ndarray:
+        """The tamed scores, with the variance `1 - leverage` that a residual has."""
+        return self.tamed * np.sqrt(1 - self.residuals.leverage)
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        """The rows of the sample, in order, each as often as it is counted."""
+        return copies(self.rows.counts, self.most, self.fit.seed)
+
+    @property
+    def most(self) -> int:
+        return MOST_ROWS if self.is_curve else max(MOST_ROWS, 2 * len(self.fit.names))
+
+    @property
+    def is_sampled(self) -> bool:
+        return round(self.fit.model.n) > self.most
+
+    @cached_property
+    def sample(self) -> Rows:
+        return replace(self.rows.take(self.positions), counts=np.ones(len(self.positions)))
+
+    @cached_property
+    def basis(self) -> np.ndarray:
+        """Q on the sample, whose residuals then have the covariance `I - Q @ Q.T`."""
+        whole = not self.is_sampled and np.all(self.rows.counts % 1 == 0)
+        return (self.smoother if whole or self.is_wide else self.refit(self.sample)).basis(
+            self.sample
+        )
+
+    def refit(self, rows: Rows) -> Smoother:
+        """Least squares on other rows."""
+        return Smoother.least_squares(
+            Design(self.fit.model.design.encoder, rows), self.has_intercept
+        )

@@ -1,0 +1,185 @@
+"""Residuals on one scale, whatever the weight and the leverage of their rows."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from bayeslin.data.design import Design
+from bayeslin.data.rows import Rows, blocks
+from bayeslin.model.gp_data import distinct
+from bayeslin.model.likelihoods import Likelihood, NormalNoise
+from bayeslin.model.linear import LinearModel
+from bayeslin.model.priors import Flat
+from bayeslin.model.spectrum import spectrum_of
+from bayeslin.model.system import System, system_of
+from bayeslin.results.fit import Fit
+from bayeslin.results.gp import Curve
+
+PINNED = 1e-9  # a leverage this close to 1 means that the row is fitted whatever its y
+MOST_SIGNAL = 1e7  # of the prior's variance to the noise's, so that residuals keep their digits
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """For each training row, `z = sqrt(weight) * (y - fitted) / (scale * sqrt(1 - leverage))`.
+
+    That is also the error of predicting the row from the others, over its sd. If the model is
+    right, z follows the likelihood at `values`. `scale` is the sigma that suits the residuals
+    best, and is 0 for an exact fit.
+    """
+
+    rows: Rows
+    fitted: np.ndarray
+    z: np.ndarray
+    leverage: np.ndarray
+    scale: float
+    values: dict[str, Any]
+
+    @property
+    def informative(self) -> np.ndarray:
+        """False for a row that the model fits by construction, such as a level seen once."""
+        return self.leverage < 1 - PINNED
+
+
+@dataclass(frozen=True, eq=False)
+class Smoother:
+    """Ridge regression with a penalty for each column. Its hat matrix is `Q @ Q.T`."""
+
+    system: System
+    directions: np.ndarray  # from the shrunk columns to those of Q
+    w: np.ndarray
+
+    @classmethod
+    def of(cls, model: LinearModel, variances: np.ndarray) -> "Smoother":
+        """Each shrunk coefficient has a normal prior, of this variance over sigma^2."""
+        system = system_of(model)
+        sizes = variances * np.sum(system.A**2, axis=0)
+        excess = sizes.sum() / len(system.A) / MOST_SIGNAL
+        sd = np.sqrt(variances / max(excess, 1))
+        spectrum = spectrum_of(system.A * sd, system.b)
+        directions = sd[:, None] * spectrum.V / np.sqrt(spectrum.values**2 + 1)
+        return cls(system, directions, sd * spectrum.ridge(1.0))
+
+    @classmethod
+    def least_squares(cls, design: Design, intercept: bool) -> "Smoother":
+        flat = LinearModel.build(design, Flat(), NormalNoise(), intercept, None, True)
+        return cls(system_of(flat), np.empty((0, 0)), np.empty(0))
+
+    def basis(self, rows: Rows) -> np.ndarray:
+        """Q at these rows."""
+        priors, unshrunk = self.system.model.priors, self.system.unshrunk
+        X = rows.X - unshrunk.centre
+        free = X[:, priors.free]
+        shrunk = (X[:, priors.shrunk] / priors.unit - free @ unshrunk.slope) @ self.directions
+        level = np.full(len(rows), unshrunk.intercept_sd)
+        parts = np.column_stack([level, free @ unshrunk.root, shrunk])
+        return parts * np.sqrt(rows.weights[:, None])
+
+    def at(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+        """The fitted value and the leverage of one copy of each row."""
+        unshrunk, coef = self.system.unshrunk, self.system.coefficients(self.w)[1]
+        fitted, leverage = np.empty((2, len(rows)))
+        for part in blocks(*rows.X.shape):
+            some = rows.take(part)
+            fitted[part] = unshrunk.level + (some.X - unshrunk.centre) @ coef
+            leverage[part] = np.sum(self.basis(some) ** 2, axis=1)
+        return fitted, leverage
+
+
+def standardized_residuals(fit: Fit) -> Residuals:
+    """The residuals of any fit, standardized by weight and leverage.
+
+    For least squares, `z` holds the internally studentized residuals.
+
+    Examples
+    --------
+    >>> import bayeslin as bl
+    >>> line = bl.fit([1, 2, 3, 4], [2.1, 3.9, 6.2, 7.8], method="ols")
+    >>> standardized_residuals(line).leverage.round(2)
+    array([0.7, 0.3, 0.3, 0.7])
+    """
+    if fit.model.kind == "gp":
+        return _of_process(fit)
+    return residuals_of(fit, smoother_of(fit))
+
+
+def smoother_of(fit: Fit) -> Smoother:
+    """The ridge regression that acts on the rows most nearly as this linear fit does."""
+    model = fit.model
+    priors = model.priors
+    if not len(priors.shrunk):
+        return Smoother(system_of(model), np.empty((0, 0)), np.empty(0))
+    size = np.abs(fit.coef[priors.shrunk] - priors.loc) * priors.unit
+    sigma = max(fit.sigma, model.scaling.y_rounding, 1e-100)
+    if fit.penalty:  # the quadratic that touches the penalty at the mode has the same mode
+        a = fit.l1_ratio
+        variances = size / (a + (1 - a) * size) if a else np.ones(len(size))
+        return Smoother.of(model, variances / fit.penalty)
+    if getattr(priors.density, "l1_ratio", None) == 0 and fit.sigma > 0:
+        variance = priors.density.variance(sigma, fit.posterior.estimates.get("tau", 1.0))
+        return Smoother.of(model, np.full(len(size), min(variance / sigma**2, 1e100)))
+    spread = fit.coef_sd[priors.shrunk] * priors.unit if fit.posterior.has_spread else 0.0
+    return Smoother.of(model, np.minimum((size**2 + spread**2) / sigma**2, 1e100))
+
+
+def residuals_of(fit: Fit, smoother: Smoother) -> Residuals:
+    """The smoother's residuals. Under robust noise, the fit's own with the smoother's leverage."""
+    model = fit.model
+    rows = model.design.rows
+    fitted, leverage = smoother.at(rows)
+    if not isinstance(model.likelihood, NormalNoise):
+        fitted = np.concatenate(
+            [fit.posterior.mean(rows.take(part).X) for part in blocks(*rows.X.shape)]
+        )
+    errors = rows.y - fitted
+    if fit.sigma == 0 or np.sqrt(np.mean(errors**2)) <= smoother.system.model.scaling.y_rounding:
+        errors = 0 * errors
+    return _standardized(fit, fitted, errors * np.sqrt(rows.weights), leverage)
+
+
+def _of_process(fit: Fit) -> Residuals:
+    """At the point estimate of the hyperparameters, or at their posterior mean."""
+    model = fit.model
+    rows, data, curve = model.design.rows, model.data, Curve(model, fit.posterior.estimates)
+    where = distinct(model.shifted(rows))[1]
+    alpha, precision, missed = (part[where] for part in curve.solved.leave_one_out())
+    noise, share = curve.solved.noise[where], rows.weights / data.weights[where]
+    fitted = model.offset + data.y[where] - noise * alpha
+    leverage = np.clip(share * (1 - noise * precision), 0, 1)
+    weights = rows.weights / (1 + (1 - leverage) * missed * share / noise)
+    jittered = np.all(noise * data.weights[where] > 2 * curve.sigma**2) or not model.y_varies
+    return _standardized(
+        fit, fitted, (rows.y - fitted) * np.sqrt(weights) * (1 - jittered), leverage
+    )
+
+
+def _standardized(
+    fit: Fit, fitted: np.ndarray, errors: np.ndarray, leverage: np.ndarray
+) -> Residuals:
+    rows, likelihood = fit.model.design.rows, fit.model.likelihood
+    stated = likelihood.hypers()
+    values = {name: fit.posterior.estimates.get(name, stated[name]) for name in stated}
+    left = np.where(leverage < 1 - PINNED, 1 - leverage, 0.0)
+    z = np.divide(errors, np.sqrt(left), out=np.zeros(len(left)), where=left > 0)
+    found = Residuals(rows, fitted, z, np.minimum(leverage, 1), 0.0, values)
+    if not z.any():
+        return found
+    scale = _best_scale(likelihood, values, z, rows.counts * left)
+    return replace(found, z=z / scale, scale=scale)
+
+
+def _best_scale(
+    likelihood: Likelihood, values: dict[str, Any], z: np.ndarray, weights: np.ndarray
+) -> float:
+    """The scale of highest likelihood."""
+    rms = float(np.sqrt(np.average(z**2, weights=weights)))
+    if isinstance(likelihood, NormalNoise):
+        return rms
+
+    def loss(shift: float) -> float:
+        each = likelihood.log_density(z / (rms * np.exp(shift)), **values)
+        return shift - float(np.average(each, weights=weights))
+
+    return rms * float(np.exp(minimize_scalar(loss, bounds=(-25, 2), method="bounded").x))
