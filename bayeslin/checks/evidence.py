@@ -143,7 +143,8 @@ class Evidence:
 
     @cached_property
     def sample(self) -> Rows:
-        return replace(self.rows.take(self.positions), counts=np.ones(len(self.positions)))
+        some = self.rows.take(self.positions)
+        return replace(some, X=np.asarray(some.X), counts=np.ones(len(some)))
 
     @cached_property
     def basis(self) -> np.ndarray:

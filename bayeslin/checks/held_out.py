@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
-from bayeslin.checks.importance import FEWEST_DRAWS, affordable, count_of, psis, thinned
+from bayeslin.checks.importance import FEWEST_DRAWS, affordable, count_of, enough, psis, thinned
 from bayeslin.checks.residuals import PINNED
 from bayeslin.data.rows import Rows, blocks
 from bayeslin.errors import InputError
@@ -36,7 +36,7 @@ def held_out(fit: Fit) -> HeldOut:
     rows, posterior = fit.model.design.rows, fit.posterior
     if fit.model.kind == "gp":
         return _of_process(fit, rows)
-    draws = _enough(count_of(posterior))
+    draws = enough(count_of(posterior))
     if fit.sigma == 0:
         raise InputError(
             "The model fits y exactly, so every row's density is infinite. Give sigma= to compare."
@@ -70,12 +70,6 @@ def held_out(fit: Fit) -> HeldOut:
     return HeldOut(found[0], found[1], found[2], draws, notes)
 
 
-def _enough(draws: int) -> int:
-    if draws < FEWEST_DRAWS:
-        raise InputError(f"{draws} draws are too few to reweight. Fit again with draws=1000.")
-    return draws
-
-
 def _log_mean(values: np.ndarray) -> np.ndarray:
     top = values.max(axis=0)
     return top + np.log(np.exp(values - top).mean(axis=0))
@@ -107,7 +101,7 @@ def _integrated(posterior: Conjugate, sigma: np.ndarray, tau: Any) -> Densities:
     relative, log_sigma = variance / sigma[:, None] ** 2, np.log(sigma)[:, None]
 
     def densities(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-        at, root = posterior._at(rows.X), np.sqrt(rows.weights)
+        at, root = posterior._at(np.asarray(rows.X)), np.sqrt(rows.weights)
         z = (rows.y - at.base - mean @ at.along.T) * root / sigma[:, None]
         leverage = (relative @ at.along.T**2 + at.unshrunk) * rows.weights
         left = 1 - np.minimum(rows.counts, 1) * leverage
@@ -127,7 +121,7 @@ def _of_process(fit: Fit, rows: Rows) -> HeldOut:
     """The function is integrated out exactly, and any draws of the rest are reweighted."""
     posterior, notes = fit.posterior, []
     if posterior.has_draws:
-        _enough(count_of(posterior))
+        enough(count_of(posterior))
         posterior = affordable(posterior)
         if posterior is not fit.posterior:
             notes.append(f"It uses a subsample of {count_of(posterior):,} of the draws.")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from arviz_stats.base import array_stats
 
+from bayeslin.errors import InputError
 from bayeslin.results.conjugate import Conjugate
 from bayeslin.results.draws import LinearDraws
 from bayeslin.results.posterior import Chains
@@ -42,6 +43,12 @@ def good_k(draws: int) -> float:
 def count_of(posterior: Any) -> int:
     """The number of draws. A fit that has none raises the error that names a method."""
     return int(posterior.chains.values["sigma"].size)
+
+
+def enough(draws: int) -> int:
+    if draws < FEWEST_DRAWS:
+        raise InputError(f"{draws} draws are too few to reweight. Fit again with draws=1000.")
+    return draws
 
 
 def thinned(posterior: Any, most: int) -> Any:

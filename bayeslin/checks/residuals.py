@@ -70,9 +70,9 @@ class Smoother:
     def basis(self, rows: Rows) -> np.ndarray:
         """Q at these rows."""
         priors, unshrunk = self.system.model.priors, self.system.unshrunk
-        X = rows.X - unshrunk.centre
-        free = X[:, priors.free]
-        shrunk = (X[:, priors.shrunk] / priors.unit - free @ unshrunk.slope) @ self.directions
+        X = np.asarray(rows.X)
+        free = X[:, priors.free] - unshrunk.centre[priors.free]
+        shrunk = self.system.loadings(X)[0] @ self.directions if len(self.w) else X[:, :0]
         level = np.full(len(rows), unshrunk.intercept_sd)
         parts = np.column_stack([level, free @ unshrunk.root, shrunk])
         return parts * np.sqrt(rows.weights[:, None])
@@ -83,7 +83,7 @@ class Smoother:
         fitted, leverage = np.empty((2, len(rows)))
         for part in blocks(*rows.X.shape):
             some = rows.take(part)
-            fitted[part] = unshrunk.level + (some.X - unshrunk.centre) @ coef
+            fitted[part] = unshrunk.level + (np.asarray(some.X) - unshrunk.centre) @ coef
             leverage[part] = np.sum(self.basis(some) ** 2, axis=1)
         return fitted, leverage
 
@@ -130,9 +130,7 @@ def residuals_of(fit: Fit, smoother: Smoother) -> Residuals:
     rows = model.design.rows
     fitted, leverage = smoother.at(rows)
     if not isinstance(model.likelihood, NormalNoise):
-        fitted = np.concatenate(
-            [fit.posterior.mean(rows.take(part).X) for part in blocks(*rows.X.shape)]
-        )
+        fitted = fit.posterior.mean(rows.X)
     errors = rows.y - fitted
     if fit.sigma == 0 or np.sqrt(np.mean(errors**2)) <= smoother.system.model.scaling.y_rounding:
         errors = 0 * errors

@@ -16,23 +16,14 @@ SAMPLE_DIMS = ("chain", "draw")
 
 def tree_of(posterior: Posterior, rng: np.random.Generator) -> xr.DataTree:
     model, chains = posterior.model, posterior.chains
-    names = list(model.design.encoder.names)
-    shape = chains.values["sigma"].shape
-    coords: dict[str, Any] = {dim: np.arange(n) for dim, n in zip(SAMPLE_DIMS, shape, strict=True)}
-
-    def group(values: Values, dim: str, labels: Any) -> xr.Dataset:
-        dims = (*SAMPLE_DIMS, dim)
-        variables = {name: (dims[: v.ndim], v) for name, v in values.items()}
-        own = {dim: labels} if any(v.ndim == 3 for v in values.values()) else {}
-        return xr.Dataset(variables, coords | own, {"inference_library": "bayeslin"})
-
+    names, shape = list(model.design.encoder.names), chains.values["sigma"].shape
     drawn = {name: chains.values[name] for name in learned(posterior) if chains.values[name].size}
     groups = {
-        "posterior": group(drawn, "feature", names),
-        "sample_stats": group({"diverging": np.zeros(shape, bool)} | chains.stats, "", None),
+        "posterior": _group(drawn, "feature", names),
+        "sample_stats": _group({"diverging": np.zeros(shape, bool)} | chains.stats, "", None),
     }
     if log_priors := model.log_priors(chains.values):
-        groups["log_prior"] = group(log_priors, "", None)
+        groups["log_prior"] = _group(log_priors, "", None)
     if model.design.has_rows:
         draws = int(np.prod(shape))
         rows = _repeated(model.design.rows, POINTWISE_CELLS // draws)
@@ -46,8 +37,30 @@ def tree_of(posterior: Posterior, rng: np.random.Generator) -> xr.DataTree:
                 "posterior_predictive": posterior.sample(rows, True, rng),
             }
             for name, values in pointwise.items():
-                groups[name] = group({"y": values.reshape(*shape, -1)}, "row", labels)
+                groups[name] = _group({"y": values.reshape(*shape, -1)}, "row", labels)
     return xr.DataTree.from_dict(groups)
+
+
+def prior_tree(model: Any, values: Values, rows: Rows, y: np.ndarray) -> xr.DataTree:
+    """Prior draws, each (draws, ...), as one chain."""
+    drawn = {name: v[None] for name, v in values.items() if name not in model.fixed and v.size}
+    labels = row_labels(rows)
+    groups = {
+        "prior": _group(drawn, "feature", list(model.design.encoder.names)),
+        "prior_predictive": _group({"y": y[None]}, "row", labels),
+        "observed_data": xr.Dataset({"y": ("row", rows.y)}, {"row": labels}),
+    }
+    return xr.DataTree.from_dict(groups)
+
+
+def _group(values: Values, dim: str, labels: Any) -> xr.Dataset:
+    """Arrays of (chain, draw), or of (chain, draw, dim)."""
+    dims = (*SAMPLE_DIMS, dim)
+    variables = {name: (dims[: v.ndim], v) for name, v in values.items()}
+    group = xr.Dataset(variables, attrs={"inference_library": "bayeslin"})
+    return group.assign_coords(
+        {name: labels if name == dim else np.arange(size) for name, size in group.sizes.items()}
+    )
 
 
 def _repeated(rows: Rows, most: int) -> Rows:

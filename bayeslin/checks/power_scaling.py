@@ -1,0 +1,139 @@
+"""How much a posterior depends on its prior (Kallioinen and others, 2023)."""
+
+from typing import Any
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+from bayeslin.checks.importance import affordable, count_of, enough, thinned
+from bayeslin.checks.inputs import require_fit
+from bayeslin.data.compression import equivalent_rows
+from bayeslin.data.rows import blocks
+from bayeslin.errors import UnsupportedError, listing
+from bayeslin.model.priors import Flat
+from bayeslin.results.fit import Fit
+from bayeslin.results.gp import Curve
+from bayeslin.results.summary import Table, learned
+
+POWERS = (0.99, 1.01)
+THRESHOLD = 0.05
+MOST_CELLS = 100_000_000  # draws times rows, where the likelihood must read every row
+MOST_VALUES = 2_000_000  # draws times parameters
+FEWEST_KEPT = 500
+OK, CONFLICT, WEAK = "ok", "prior and data pull apart", "the prior decides"
+PART_OF_PRIOR = "part of the prior"
+
+
+class Sensitivity(Table):
+    """A pandas table with a row for each learned parameter."""
+
+    @property
+    def flagged(self) -> set[str]:
+        """The parameters that depend on the prior."""
+        return set(self.index[self["diagnosis"].isin([CONFLICT, WEAK])])
+
+
+def sensitivity(fit: Fit) -> Sensitivity:
+    """How far each parameter moves when the prior, or the likelihood, is raised to a power.
+
+    The columns `prior` and `likelihood` are ArviZ's power-scaling sensitivities, found by
+    reweighting the draws. A `prior` of 0.05 or more is flagged: the `diagnosis` says whether
+    the data pull the other way or say too little. Only the proper priors are scaled.
+
+    Examples
+    --------
+    >>> import bayeslin as bl
+    >>> x = np.linspace(0, 1, 50)
+    >>> y = 3 * x + np.random.default_rng(0).normal(0, 0.3, 50)
+    >>> sensitivity(bl.fit(x, y, prior=bl.Normal(scale=100))).flagged
+    set()
+    >>> sensitivity(bl.fit(x, y, prior=bl.Normal(scale=0.3))).loc["x0", "diagnosis"]
+    'prior and data pull apart'
+    """
+    model = require_fit("sensitivity", fit).model
+    if isinstance(model.prior, Flat) and not _proper_priors(model, _one_draw(fit)):
+        raise UnsupportedError(
+            "A flat prior is the same at any power, so there is nothing to scale. "
+            "Fit with a proper one, such as prior='normal'."
+        )
+    posterior = _affordable(fit)
+    if fit.sigma == 0:
+        raise UnsupportedError("The model fits y exactly, so no prior can move it. Give sigma=.")
+    log_priors = _proper_priors(model, posterior.flat)
+    log_prior = sum(log_priors.values(), np.zeros(count_of(posterior)))
+    weights = [_weights(log_prior), _weights(_log_likelihood(posterior))]
+    # A Gaussian process integrates its intercept out, so the weights say nothing of that.
+    names = [n for n in learned(fit.posterior) if model.kind == "linear" or n != "intercept"]
+    found = []
+    for name in names:
+        for draws in posterior.flat[name].reshape(len(log_prior), -1).T:
+            prior, likelihood = _distances(draws, weights)
+            verdict = OK if prior < THRESHOLD else CONFLICT if likelihood >= THRESHOLD else WEAK
+            is_scale = name in ("tau", "slab")  # they are meant to follow the prior's form
+            found.append((prior, likelihood, PART_OF_PRIOR if is_scale else verdict))
+    labels = [label for name in names for label in model.labels(name)]
+    table = Sensitivity(found, index=labels, columns=["prior", "likelihood", "diagnosis"])
+    notes = [f"The priors scaled are the proper ones, on {listing(log_priors) or 'nothing'}."]
+    if model.kind == "linear" and model.is_horseshoe:
+        notes.append("The horseshoe's local scales are left as they are.")
+    if table.flagged:
+        notes.append(
+            f"The prior matters for {listing([n for n in labels if n in table.flagged], 6)}. That "
+            "is what shrinkage is for, but if you did not mean it, widen the prior or try "
+            "prior='horseshoe', and set the fits side by side with bl.compare."
+        )
+    if posterior is not fit.posterior:
+        notes.append(f"It uses a subsample of {count_of(posterior):,} of the draws.")
+    header = f"Sensitivity to a power of the prior and the likelihood: {THRESHOLD} or more is high"
+    table.attrs = {"header": [header], "notes": notes}
+    return table
+
+
+def _one_draw(fit: Fit) -> dict[str, np.ndarray]:
+    return {name: np.asarray(value)[None] for name, value in fit.posterior.estimates.items()}
+
+
+def _proper_priors(model: Any, values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    found = model.log_priors(values)
+    return {n: v for n, v in found.items() if model.kind == "linear" or n != "intercept"}
+
+
+def _affordable(fit: Fit) -> Any:
+    model = fit.model
+    enough(count_of(fit.posterior))
+    if model.kind == "gp":
+        return affordable(fit.posterior)
+    most = MOST_VALUES // (len(fit.names) + 1)
+    if not model.has_normal_noise:
+        most = min(most, MOST_CELLS // len(model.design.rows))
+    return thinned(fit.posterior, max(most, FEWEST_KEPT))
+
+
+def _log_likelihood(posterior: Any) -> np.ndarray:
+    """The log density of all the rows together, at each draw."""
+    model, draws = posterior.model, count_of(posterior)
+    if model.kind == "gp":
+        each = ({name: v[i] for name, v in posterior.flat.items()} for i in range(draws))
+        return np.array([Curve(model, values).solved.log_evidence for values in each])
+    rows = equivalent_rows(model.design.moments) if model.has_normal_noise else model.design.rows
+    parts = (rows.take(part) for part in blocks(len(rows), draws + rows.X.shape[1]))
+    return sum((posterior.log_likelihood(some) @ some.counts for some in parts), np.zeros(draws))
+
+
+def _weights(log_density: np.ndarray) -> np.ndarray | None:
+    """The weights of the draws at each power, or None where a power changes nothing."""
+    if np.ptp(log_density) < 1e-9:
+        return None
+    return np.exp([array_stats.power_scale_lw(log_density, alpha=power) for power in POWERS])
+
+
+def _distances(draws: np.ndarray, weights: list[np.ndarray | None]) -> list[float]:
+    order = np.argsort(draws)  # once, as ArviZ sorts eight times
+    return [
+        0.0
+        if each is None or not np.ptp(draws)
+        else float(
+            array_stats.power_scale_sense(draws[None, order], *each[:, None, order], *POWERS)
+        )
+        for each in weights
+    ]
