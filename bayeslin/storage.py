@@ -4,6 +4,7 @@ A file holds one tree of dicts, lists, text, numbers and arrays. Each array is a
 all the rest is one JSON text, since netCDF's attributes cannot hold None, booleans or dicts.
 """
 
+import io
 import json
 import math
 import os
@@ -33,8 +34,8 @@ def write(path: Any, tree: Any) -> None:
     variables: dict[str, np.ndarray] = {}
     text = json.dumps(_split(tree, "root", variables, {}), allow_nan=False, separators=(",", ":"))
     variables[DOCUMENT] = np.frombuffer(text.encode("ascii"), "S1")
-    # From 1.8 on, HDF5 keeps checksums of its own structures.
-    with replacing(path) as stream, h5netcdf.File(stream, "w", libver=("v108", "v108")) as file:
+    image = io.BytesIO()  # HDF5 crashes the process if a write of its own fails, as on a full disk
+    with h5netcdf.File(image, "w", libver=("v108", "v108")) as file:  # 1.8 checksums its headers
         file.attrs["format"] = np.bytes_(FORMAT)
         file.attrs["format_version"] = np.int32(VERSION)
         for name, array in variables.items():
@@ -43,6 +44,8 @@ def write(path: Any, tree: Any) -> None:
                 file.dimensions[dimension] = axes[dimension]
             variable = file.create_variable(name, tuple(axes), array.dtype, data=array)
             variable.attrs["crc32"] = np.uint32(_checksum(array))
+    with replacing(path) as stream:
+        stream.write(image.getbuffer())
 
 
 def read(path: Any) -> tuple[Any, int]:

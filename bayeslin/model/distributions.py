@@ -90,9 +90,9 @@ def checked_table(table: Mapping[str, Any]) -> tuple[str, dict[str, float]]:
     """The listed name, and every parameter in order, with the defaults filled in."""
     from bayeslin.model.resolve import canonical
 
-    given = dict(table)
+    given: dict[str, Any] = dict(table)
     name = canonical("distribution", given.pop("name", None), DISTRIBUTIONS)
-    defaults = DISTRIBUTIONS[name].defaults
+    defaults: dict[str, Any] = DISTRIBUTIONS[name].defaults
     for key in given.keys() - defaults.keys():
         raise InputError(unknown(f"{name} parameter", key, defaults))
     found = {}

@@ -12,12 +12,13 @@ import numpy as np
 from bayeslin.data.arrays import is_frame
 from bayeslin.data.design import Design
 from bayeslin.data.encoding import Encoder
+from bayeslin.data.sparse import is_sparse
 from bayeslin.errors import InputError, UnsupportedError
 from bayeslin.model.distributions import Dormant, to_table
 from bayeslin.model.hyperparameters import describe, is_numpyro
 from bayeslin.model.system import System
 from bayeslin.results.stored import STORED, class_of, defaults_of, name_of, restored
-from bayeslin.results.withheld import without_rows
+from bayeslin.results.withheld import is_wide, without_rows
 
 
 class Unknown(InputError):
@@ -53,6 +54,9 @@ class Writer:
         if isinstance(value, Dormant) or is_numpyro(value):
             table = value.table if isinstance(value, Dormant) else to_table(value)
             return {"type": "distribution", "table": table, "text": describe(value)}
+        if is_sparse(value):
+            parts = [value.data, value.indices, value.indptr]
+            return {"type": "csr", "parts": parts, "shape": self.plain(list(value.shape))}
         return _from_labelled(value)
 
     def _each(self, values: dict[str, Any]) -> dict[str, Any]:
@@ -68,8 +72,10 @@ class Writer:
         held = {key: getattr(value, key) for key in defaults_of(type(value))}
         if isinstance(value, Design):
             del held["fingerprint"]
-            if value.has_rows:  # the moments spare each load a pass over the rows
-                held |= {"source": value.rows, "moments": vars(value).get("moments")}
+            if value.has_rows:
+                held["source"] = value.rows  # which refuses an X that has changed since
+            if value.has_rows and not is_wide(value):  # this spares each load a pass over the rows
+                held["moments"] = vars(value).get("moments")
         if isinstance(value, System):  # for wide data, A and b are the rows in thin disguise
             del held["A"], held["b"]
             held["spectrum"] = value.spectrum
@@ -102,6 +108,8 @@ class Reader:
                 return dormant.awake() if self.awake else dormant
             case "index" | "frame":
                 return _to_labelled(plain)
+            case "csr":
+                return _to_sparse(plain)
             case "same":
                 return self.seen[plain["id"]]
         if plain["type"] not in STORED:
@@ -127,6 +135,14 @@ def _record(kind: Any, values: dict[str, Any]) -> Any:
     if cached:
         vars(record).update(cached)
     return record
+
+
+def _to_sparse(plain: dict[str, Any]) -> Any:
+    from scipy.sparse import csr_array
+
+    matrix = csr_array(tuple(plain["parts"]), shape=tuple(plain["shape"]))
+    matrix.check_format()  # SciPy's loops trust the indices
+    return matrix
 
 
 def _from_labelled(value: Any) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from typing import Any
 
 STORED = {
     "fit": "results.fit.Fit",
+    "compressed": "results.compressed.Compressed",
     # Posteriors
     "point": "results.posterior.Point",
     "classical": "results.classical.Classical",
@@ -62,6 +63,7 @@ STORED = {
     # Data
     "design": "data.design.Design",
     "rows": "data.rows.Rows",
+    "sparse_rows": "data.sparse.SparseRows",
     "moments": "data.compression.Moments",
     "totals": "results.withheld.Totals",
     "scaling": "data.scaling.Scaling",

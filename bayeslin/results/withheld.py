@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from bayeslin.data.compression import Moments
 from bayeslin.data.design import Design
+from bayeslin.data.rows import Rows
 from bayeslin.errors import UnsupportedError
 
 
@@ -36,17 +38,23 @@ def without_rows(design: Design) -> Design:
     moments: Any = design.moments
     if isinstance(moments, Totals):
         return design
-    rows = len(design.source) if design.has_rows else moments.n  # type: ignore[arg-type]
-    if rows <= len(moments.mean) + 1:
+    if is_wide(design):
         kept: Any = Totals(moments.n, moments.weight, moments.log_weights, moments.mean, moments.sd)
     else:
-        kept = replace(moments, root=_principal(moments.root, moments.sd))
+        kept = replace(moments, root=_principal(moments))
     return Design(design.encoder, kept)
 
 
-def _principal(root: np.ndarray, sd: np.ndarray) -> np.ndarray:
+def is_wide(design: Design) -> bool:
+    """Whether the rows are so few that their scatter is no summary of them."""
+    rows = len(design.source) if isinstance(design.source, Rows) else design.source.n
+    return rows <= len(design.encoder.names) + 2
+
+
+def _principal(moments: Moments) -> np.ndarray:
     """The square root along the principal axes, which depends on the cross-products alone.
 
     A triangular one does not: QR passes over a constant column, and leaves a row as it was.
     """
-    return np.linalg.svd(root / np.where(sd > 0, sd, 1), full_matrices=False)[0].T @ root
+    scaled = moments.root / np.where(moments.sd > 0, moments.sd, 1)
+    return np.linalg.eigh(scaled @ scaled.T)[1].T @ moments.root
