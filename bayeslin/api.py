@@ -7,9 +7,11 @@ from bayeslin.data.joining import ready
 from bayeslin.data.streaming import comes_in_chunks, summarize
 from bayeslin.errors import InputError, UnsupportedError, flag, whole
 from bayeslin.inference import methods
+from bayeslin.inference.limits import require_within_limits
 from bayeslin.inference.options import Run
 from bayeslin.model.gp import GPModel
 from bayeslin.model.hyperparameters import checked_distribution, checked_positive, is_numpyro
+from bayeslin.model.likelihoods import NormalNoise
 from bayeslin.model.linear import LinearModel
 from bayeslin.model.resolve import canonical, resolve_likelihood, resolve_prior
 from bayeslin.results.compressed import Compressed
@@ -44,21 +46,26 @@ def fit(
     Parameters
     ----------
     X
-        An array or list of shape (rows, columns), a pandas or Polars frame, a dict of columns,
-        or a formula such as "price ~ area + district". One dimension is one column.
+        An array, list or SciPy sparse matrix of shape (rows, columns), a pandas or Polars frame,
+        a dict of columns, or a formula such as "price ~ area + district". One dimension is one
+        column. For more rows than fit in memory: a Dask array or frame, a function that returns
+        the chunks of a table, or the result of `compress`.
     y
-        The response, (rows,), or the name of a column of X.
+        The response, (rows,), or the name of a column of X. So may `weights` and `counts` be.
     data
-        The table that a formula refers to.
+        The table that a formula refers to, in any form that X may have.
     prior
-        "flat", "normal" (ridge), "laplace" (lasso) or "elastic_net", or an object such as
-        `Laplace(penalty=30)`. The default is "normal", or "flat" for least squares.
+        "flat", "normal" (ridge), "laplace" (lasso), "elastic_net", "horseshoe" (for few effects
+        among many) or "gp" (a Gaussian process), or an object such as `Laplace(penalty=30)`.
+        The default is "normal", or "flat" for least squares.
     likelihood
-        The distribution of the noise.
+        The distribution of the noise: "normal", or against outliers "student_t" or "huber",
+        or an object such as `StudentT(df=4)`.
     method
         "conjugate" for the exact posterior under a flat or normal prior, "nuts" for draws
-        under any, "map" or "svi" for the mode, and "ols" or "mle" for least squares. "auto"
-        takes "conjugate" where it exists, and otherwise a sampler.
+        under any, "gibbs" for draws under a normal, Laplace or horseshoe prior, "map" or "svi"
+        for the mode, "ols" for least squares and "mle" for maximum likelihood. "auto" takes
+        "conjugate" where it exists, "map" for a Gaussian process, and otherwise a sampler.
     intercept
         True for a flat prior, False for none, or a NumPyro distribution of the mean at x = 0.
     sigma
@@ -79,16 +86,20 @@ def fit(
     progress
         Whether to show a progress bar. By default, a long run in a terminal or notebook does.
     **options
-        For the method. "nuts" takes `draws`, `chains`, `warmup` and `target_accept`, and
-        "conjugate" the first two. "map" takes `solver` ("auto", "coordinate", "proximal",
-        "owlqn", "lbfgs", "newton" or "gradient", which has a `step`), `history`, `tol` and
-        `max_iter`. "svi" takes those three, and `guide` ("delta", "diagonal" or "full").
+        For the method. "conjugate" takes `draws` and `chains`. "nuts" adds `warmup` and
+        `target_accept`, and "gibbs" `warmup` and `thin`.
+        "map" takes `solver` ("auto", "coordinate", "proximal", "owlqn", "lbfgs", "newton" or
+        "gradient", which has a `step`), `history`, `tol` and `max_iter`. "svi" takes those
+        three, and `guide` ("delta", "diagonal" or "full").
 
     Examples
     --------
     >>> line = fit([1, 2, 3, 4], [2.1, 3.9, 6.2, 7.8], method="ols")
     >>> line.coef.round(2)
     array([1.94])
+    >>> shop = {"sales": [3.0, 5.1, 6.9, 9.2, None], "price": [4, 3, 2, 1, 2]}
+    >>> fit("sales ~ price", data=shop, missing="drop", method="ols").coef.round(2)
+    array([-2.04])
     """
     if str(method).strip().lower() == "gp":
         raise UnsupportedError("A Gaussian process is a prior, not a method. Give prior='gp'.")
@@ -105,6 +116,10 @@ def fit(
             "The formula removes the intercept, but intercept= gives it a prior. Keep only one."
         )
     intercept = intercept if design.encoder.intercept else False
+    if prior.kind == "linear":
+        require_within_limits(design, prior, likelihood, method, options)
+    if prior.kind == "gp" or not isinstance(likelihood, NormalNoise):
+        design = design.dense()
     model = MODELS[prior.kind].build(design, prior, likelihood, intercept, *settings)
     chosen = methods.choose(method, model)
     return Fit(methods.compute(chosen, model, run, options), chosen.name, run.seed)

@@ -8,9 +8,10 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from bayeslin import api
 from bayeslin.data.arrays import is_frame
-from bayeslin.data.table import is_series
+from bayeslin.data.table import is_dask, is_series
 from bayeslin.model.gp import GP
 from bayeslin.results.fit import Fit
+from bayeslin.results.prediction import means
 
 
 def _is_ready(array: Any, axes: int) -> bool:
@@ -35,15 +36,14 @@ class _Regressor(RegressorMixin, BaseEstimator):
         if is_frame(X) and not reset:
             return X  # the fit matches the columns by name
         # fit refuses NaN itself, and a second pass over X would be a large part of its time.
-        as_it_is = is_frame(X) or _is_ready(X, 2)
-        return validate_data(
-            self, X, reset=reset, skip_check_array=as_it_is, ensure_all_finite=False
-        )
+        as_it_is = is_frame(X) or is_dask(X) or _is_ready(X, 2)
+        allowed = {"ensure_all_finite": False, "accept_sparse": True}
+        return validate_data(self, X, reset=reset, skip_check_array=as_it_is, **allowed)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model. `sample_weight` says how many times each row was seen."""
         X = self._checked(X, reset=True)
-        if not (isinstance(y, str) or is_series(y) or _is_ready(y, 1)):
+        if not (isinstance(y, str) or is_series(y) or is_dask(y) or _is_ready(y, 1)):
             y = column_or_1d(y, warn=True)
         self.fit_ = api.fit(X, y, counts=sample_weight, progress=False, **self._arguments())
         return self
@@ -51,12 +51,17 @@ class _Regressor(RegressorMixin, BaseEstimator):
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """The mean at each row and, with `return_std`, the sd of a new observation there."""
         check_is_fitted(self)
-        prediction = self.fit_.predict(self._checked(X, reset=False))
-        return (prediction.mean, prediction.sd) if return_std else prediction.mean
+        X, fit = self._checked(X, reset=False), self.fit_
+        if return_std or is_dask(X):
+            prediction = fit.predict(X)
+            return (prediction.mean, prediction.sd) if return_std else prediction.mean
+        rows = fit.model.design.encoder.rows(X)  # intervals would cost many times the mean
+        return rows.padded(means(fit.posterior, rows))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.missing != "raise"
+        tags.input_tags.sparse = self.missing == "raise"
         return tags
 
 

@@ -31,6 +31,7 @@ class Moments:
     log_weights: float  # the sum of count * log(weight), a constant of the likelihood
     mean: np.ndarray
     root: np.ndarray
+    residue: np.ndarray | float = 0.0  # what rounding took from the mean, or it would add up
 
     @property
     def mean_weight(self) -> float:
@@ -43,7 +44,9 @@ class Moments:
 
     def __add__(self, other: "Moments") -> "Moments":
         """The moments of both sets of rows: each one's scatter, and that between their means."""
-        weight, gap = self.weight + other.weight, other.mean - self.mean
+        weight = self.weight + other.weight
+        gap = (other.mean - self.mean) + (other.residue - self.residue)
+        mean, residue = _sum_and_residue(self.mean, self.residue + other.weight / weight * gap)
         between = np.sqrt(self.weight / weight * other.weight) * gap
         require_room(len(self.root) + len(other.root), len(gap) - 1)
         root = np.vstack([self.root, other.root, between])
@@ -51,9 +54,17 @@ class Moments:
             n=self.n + other.n,
             weight=weight,
             log_weights=self.log_weights + other.log_weights,
-            mean=self.mean + other.weight / weight * gap,
+            mean=mean,
             root=np.linalg.qr(root, mode="r") if len(root) > len(gap) else root,
+            residue=residue,
         )
+
+
+def _sum_and_residue(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rounded sum, and exactly what it lacks (Knuth's two-sum)."""
+    total = a + b
+    from_b = total - a
+    return total, (a - (total - from_b)) + (b - from_b)
 
 
 def require_room(rows: int, columns: int) -> None:
@@ -112,12 +123,14 @@ def moments_of(rows: Rows, which: np.ndarray | None = None) -> Moments:
             for block in shifted(step):
                 factor = np.linalg.qr(np.vstack([factor, block]), mode="r")
     assert factor is not None
+    mean, residue = _sum_and_residue(shift, factor[0, 1:] / factor[0, 0])
     return Moments(
         n=float(counts.sum()),
         weight=float(weights.sum()),
         log_weights=float(counts @ np.log(precisions)),
-        mean=shift + factor[0, 1:] / factor[0, 0],
+        mean=mean,
         root=factor[1:, 1:],
+        residue=residue,
     )
 
 

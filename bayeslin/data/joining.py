@@ -82,7 +82,7 @@ def ready(summary: Design, intercept: bool) -> Design:
     root = np.linalg.qr(moments.root[:, kept], mode="r")
     return Design(
         replace(encoder, names=names, indicators=indicators, recipe=recipe),
-        replace(moments, mean=moments.mean[kept], root=root),
+        replace(moments, mean=moments.mean[kept], root=root, residue=0.0),
     )
 
 

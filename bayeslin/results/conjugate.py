@@ -12,6 +12,7 @@ from bayeslin.model.spectrum import Spectrum
 from bayeslin.model.system import System
 from bayeslin.results.classical import intervals_of
 from bayeslin.results.draws import LinearDraws
+from bayeslin.results.draws_limit import require_room_for_draws
 from bayeslin.results.mixture import Mixture
 from bayeslin.results.posterior import Chains, Intervals, Parts, Values
 from bayeslin.results.scales import Scales
@@ -75,16 +76,12 @@ class Conjugate(LinearDraws):
     def _at(self, X: np.ndarray) -> Linear:
         """The regression function at these rows."""
         priors, unshrunk = self.model.priors, self.system.unshrunk
-        X = X - unshrunk.centre
-        shrunk, free = X[:, priors.shrunk], X[:, priors.free]
-        on_w = shrunk / priors.unit - free @ unshrunk.slope
-        along = on_w @ self.spectrum.V
-        return Linear(
-            unshrunk.level + shrunk @ priors.loc + free @ unshrunk.mean,
-            along,
-            self._unseen(np.sum(on_w**2, axis=1), along),
-            unshrunk.intercept_sd**2 + np.sum((free @ unshrunk.root) ** 2, axis=1),
-        )
+        on_w, noise = self.system.loadings(X)
+        along, base = on_w @ self.spectrum.V, np.zeros(X.shape[1])
+        base[priors.shrunk], base[priors.free] = priors.loc, unshrunk.mean
+        offset = (X - unshrunk.centre) @ base if base.any() else np.zeros(len(X))
+        unseen = self._unseen(np.einsum("ij,ij->i", on_w, on_w), along)
+        return Linear(unshrunk.level + offset, along, unseen, noise)
 
     def _coef(self) -> Linear:
         priors, unshrunk, V = self.model.priors, self.system.unshrunk, self.spectrum.V
@@ -139,6 +136,7 @@ class Conjugate(LinearDraws):
     @cached_property
     def chains(self) -> Chains:
         rng, V = np.random.default_rng(self.seed), self.spectrum.V
+        require_room_for_draws(len(self.system.unshrunk.centre), *self.shape)
         count = self.shape[0] * self.shape[1]
         sigma, tau = self.scales.draw(count, rng)
         mean, variance, prior = self._given(sigma, tau)

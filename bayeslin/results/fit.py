@@ -1,12 +1,13 @@
 """The one result type: the same object under every prior and method."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from bayeslin.data.rows import Rows
+from bayeslin.data.table import is_dask
 from bayeslin.errors import InputError, UnsupportedError, flag, fraction, whole
 from bayeslin.results import prediction
 from bayeslin.results.posterior import Posterior, Values
@@ -142,12 +143,17 @@ class Fit:
         """The mean, sd and central interval at each row of X.
 
         With `noise`, they describe a new observation of weight `weights` (1 by default).
-        Without it, they describe the regression function.
+        Without it, they describe the regression function. For a Dask collection they are
+        Dask collections too, and nothing is computed yet.
         """
+        level, noise = fraction("level", level), flag("noise", noise)
+        if is_dask(X):
+            from bayeslin.results.lazy import predict_lazily
+
+            lack = None if self.posterior.has_spread else self.posterior.lacks("intervals")
+            return predict_lazily(partial(self.predict, level=level, noise=noise), X, weights, lack)
         rows = self._new_rows(X, None, weights)
-        found = prediction.predict(
-            self.posterior, rows, fraction("level", level), flag("noise", noise)
-        )
+        found = prediction.predict(self.posterior, rows, level, noise)
         spread = found.spread if isinstance(found.spread, Exception) else rows.padded(found.spread)
         return prediction.Prediction(rows.padded(found.mean), spread, rows.given_index)
 

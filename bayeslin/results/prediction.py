@@ -18,7 +18,7 @@ class Prediction:
     """The `mean`, `sd` and central interval `lower` to `upper` of each row, as arrays."""
 
     mean: np.ndarray
-    spread: np.ndarray | Exception  # rows of sd, lower and upper, or the reason for having none
+    spread: Any  # rows of sd, lower and upper, or the reason for having none
     index: Any
 
     def _spread(self, row: int) -> np.ndarray:
@@ -55,9 +55,19 @@ class Prediction:
         return self.to_frame()._repr_html_()
 
 
+def means(posterior: Posterior, rows: Rows) -> np.ndarray:
+    """The mean at each row, which costs far less than its interval."""
+    if "coef" in posterior.estimates:  # a product, which a sparse X does by itself
+        return posterior.mean(rows.X)
+    mean = np.empty(len(rows))
+    for which, mixture in posterior.predictive(rows, noise=False):
+        mean[which] = mixture.mean
+    return mean
+
+
 def predict(posterior: Posterior, rows: Rows, level: float, noise: bool) -> Prediction:
     if not posterior.has_spread:
-        return Prediction(posterior.mean(rows.X), posterior.lacks("intervals"), rows.index)
+        return Prediction(means(posterior, rows), posterior.lacks("intervals"), rows.index)
     mean, spread = np.empty(len(rows)), np.empty((3, len(rows)))
     for which, mixture in posterior.predictive(widened(posterior, rows), noise):
         mean[which], spread[0, which] = mixture.mean, mixture.sd
@@ -68,7 +78,7 @@ def predict(posterior: Posterior, rows: Rows, level: float, noise: bool) -> Pred
 def score(posterior: Posterior, rows: Rows) -> dict[str, float]:
     if not len(rows):
         raise InputError("There are no rows to score. Give at least one.")
-    mean = np.empty(len(rows)) if posterior.has_spread else posterior.mean(rows.X)
+    mean = np.empty(len(rows)) if posterior.has_spread else means(posterior, rows)
     calibration = {}
     if posterior.has_spread:
         log_density, rank = np.empty((2, len(rows)))
