@@ -5,18 +5,37 @@ from typing import Any
 import numpy as np
 
 from bayeslin.checks.least_squares import compare_ols
-from bayeslin.errors import InputError, whole
-from bayeslin.plot.style import BLUE, GREY, ORANGE, axes, legend, literal
+from bayeslin.errors import flag, whole
+from bayeslin.plot import style
+from bayeslin.plot.parameters import largest, require_coefficients
+from bayeslin.plot.style import BLUE, GREY, ORANGE
 from bayeslin.results.fit import Fit
+
+MOST = 30
+ROW_INCHES = 0.26
 
 
 def coef(
-    fit: Fit, *, level: float = 0.95, per_sd: bool = True, most: int = 30, ax: Any = None
+    fit: Fit,
+    columns: Any = None,
+    *,
+    level: float = 0.95,
+    per_sd: bool = True,
+    most: int | None = None,
+    ax: Any = None,
 ) -> Any:
     """Plot each coefficient's estimate and interval beside those of least squares.
 
-    With `per_sd`, each is the effect of one sd of its column, so that columns in different
-    units can be compared. Of more than `most` coefficients, the largest are shown.
+    Parameters
+    ----------
+    columns
+        The columns or terms to show, by name or position. By default, all of them.
+    per_sd
+        Whether to show the effect of one sd of each column, so that columns in different units
+        can be compared.
+    most
+        Of more coefficients than this, the largest are shown. The default is 30, or as many
+        as `ax` has room for.
 
     Examples
     --------
@@ -25,31 +44,39 @@ def coef(
     >>> coef(line, per_sd=False).get_xlabel()
     'change in y for one unit of the column'
     """
-    table, count = compare_ols(fit, level), len(fit.names)
-    if not count:
-        raise InputError("This fit has no columns, so there is nothing to plot. Use summary.")
-    sd = fit.model.scaling.sd
-    shown = np.arange(count)
-    if count > whole("most", most):
-        shown = np.argsort(-np.abs(fit.coef * sd), kind="stable")[:most]
-    values = table.iloc[-count:].mul(sd if per_sd else 1, axis=0).iloc[shown]
+    design, count = require_coefficients(fit).model.design, len(fit.names)
+    wanted = (
+        np.arange(count) if columns is None else design.encoder.positions(style.listed(columns))
+    )
+    if most is None:
+        room = MOST if ax is None else style.extent(style.axes(ax))[1] / style.points(None) / 1.3
+        most = int(np.clip(room, 1, MOST))
+    shown = wanted if len(wanted) <= whole("most", most) else largest(fit, wanted)[:most]
+    unit = fit.model.scaling.sd if flag("per_sd", per_sd) else 1
+    table = compare_ols(fit, level).iloc[-count:].mul(unit, axis=0).iloc[shown]
 
-    ax = axes(ax, (6.4, 1.5 + 0.27 * len(shown)))
+    ax = style.axes(ax, (6.4, 1.3 + ROW_INCHES * max(len(shown), 2)))
     ax.axvline(0, color=GREY, lw=0.8)
-    series = [(fit.method, "estimate", "", BLUE, "o")]
-    if "ols_lower" in values and fit.method != "ols":  # without errors it is not worth showing
+    series = [(_estimate(fit), "estimate", "", BLUE, "o")]
+    same = fit.method in ("ols", "mle") and fit.model.has_normal_noise
+    if "ols_lower" in table and not same:  # without errors it is not worth showing
         series.append(("least squares", "ols", "ols_", ORANGE, "s"))
     for i, (name, estimate, prefix, colour, marker) in enumerate(series):
         at = np.arange(len(shown)) + 0.3 * (i - (len(series) - 1) / 2)
-        if f"{prefix}lower" in values:
-            ax.hlines(at, values[f"{prefix}lower"], values[f"{prefix}upper"], color=colour, lw=1.5)
+        if f"{prefix}lower" in table:
+            ax.hlines(at, table[f"{prefix}lower"], table[f"{prefix}upper"], color=colour, lw=1.5)
             name += f", {100 * level:g}% interval"
-        ax.plot(values[estimate], at, marker, color=colour, ms=4, label=name)
-    ax.set_yticks(range(len(shown)), [literal(fit.names[j]) for j in shown])
-    response = literal(fit.model.design.encoder.response)
-    ax.set_xlabel(f"change in {response} for one {'sd' if per_sd else 'unit'} of the column")
+        ax.plot(table[estimate], at, marker, color=colour, ms=4, label=name)
+    ax.set_yticks(range(len(shown)), [style.literal(fit.names[j]) for j in shown])
     ax.set_ylim(len(shown) - 0.4, -0.6)
-    if len(shown) < count:
-        ax.set_ylabel(f"the largest {len(shown)} of {count:,}")
-    legend(ax)
+    step = "sd" if per_sd else "unit"
+    ax.set_xlabel(f"change in {style.response(fit)} for one {step} of the column")
+    cut = f"the largest {len(shown):,} of {len(wanted):,} coefficients"
+    style.legend(ax, cut * (len(shown) < len(wanted)))
     return ax
+
+
+def _estimate(fit: Fit) -> str:
+    if fit.posterior.has_draws:
+        return "posterior mean"
+    return {"ols": "least squares", "mle": "maximum likelihood"}.get(fit.method, "posterior mode")

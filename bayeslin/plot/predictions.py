@@ -1,88 +1,141 @@
 """The posterior predictive distribution against the data."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
+from bayeslin.data.arrays import as_matrix
+from bayeslin.data.columns import as_column
+from bayeslin.data.factors import Category
 from bayeslin.data.rows import Rows
-from bayeslin.errors import InputError, fraction
-from bayeslin.plot.style import BLUE, INK, ORANGE, axes, legend, literal, some_rows
+from bayeslin.data.table import as_table
+from bayeslin.errors import fraction
+from bayeslin.plot import style
+from bayeslin.plot.style import BLUE, INK, RED
 from bayeslin.results.fit import Fit
 from bayeslin.results.prediction import predict
 
-CURVE_POINTS = 400
+CURVE_POINTS = 600
+MOST_POINTS, MOST_INTERVALS = 2000, 500
 
 
 def predictive(
-    fit: Fit, X: Any = None, y: Any = None, *, level: float = 0.95, ax: Any = None
+    fit: Fit,
+    X: Any = None,
+    y: Any = None,
+    *,
+    weights: Any = None,
+    level: float = 0.95,
+    ax: Any = None,
 ) -> Any:
     """Plot what the fit predicts against what was seen.
 
-    With one column, it draws the data, the mean, and bands for the mean and for a new
-    observation. With more, it draws each row's prediction and interval against its observed
-    value. Give `X` and `y` to show held-out rows and not the training rows.
+    Where the model is a function of one numeric column, such as `y ~ bs(x, df=6)`, it draws the
+    data, the mean, and bands for the mean and for a new observation. Otherwise it draws each
+    row's prediction and interval against its observed value.
+
+    Parameters
+    ----------
+    X, y, weights
+        Held-out rows, to show in place of the training rows. For a curve, X alone sets how
+        far it reaches.
 
     Examples
     --------
     >>> import bayeslin as bl
     >>> line = bl.fit([1, 2, 3, 4], [2.1, 3.9, 6.2, 7.8], method="ols")
-    >>> predictive(line).get_ylabel()
-    'y'
+    >>> predictive(line, [0, 10]).lines[0].get_xdata()[[0, -1]]
+    array([ 0., 10.])
     """
-    design, level = fit.model.design, fraction("level", level)
-    rows = design.rows if X is None else design.encoder.rows(X, y)
-    if len(fit.names) > 1 and not len(rows.y):
-        raise InputError("With several columns, the plot needs observed values. Give y too.")
-    ax = axes(ax)
-    (_curve if len(fit.names) == 1 else _against_observed)(fit, rows, level, ax)
-    legend(ax)
-    return ax
+    level = fraction("level", level)
+    if not _is_curve(style.require_fit(fit)):
+        rows = style.rows_of(fit, X, y, weights)
+        return _against_observed(fit, rows, level, style.axes(ax))
+    design, reach = fit.model.design, np.empty(0)
+    if X is not None and y is None and not _has_response(fit, X):
+        reach, X = _along(fit, design.encoder.rows(X), X), None
+        if not design.has_rows:
+            return _curve(fit, reach, design.moments.mean_weight, level, style.axes(ax))
+    rows = style.rows_of(fit, X, y, weights)
+    x, shown, ax = _along(fit, rows, X), style.some(len(rows), MOST_POINTS), style.axes(ax)
+    label = "data" if X is None else "held-out data"
+    ax.scatter(x[shown], rows.y[shown], color=INK, label=label, zorder=2, **style.dots(len(shown)))
+    weight, note = np.average(rows.weights, weights=rows.counts), style.cut(len(shown), len(rows))
+    return _curve(fit, np.append(reach, x), weight, level, ax, note)
 
 
-def _curve(fit: Fit, rows: Rows, level: float, ax: Any) -> None:
-    grid = np.linspace(rows.X.min(), rows.X.max(), CURVE_POINTS)
-    ones, weight = np.ones(CURVE_POINTS), rows.weights.mean()
-    line = Rows(grid[:, None], np.empty(0), weight * ones, ones, range(CURVE_POINTS))
+def _is_curve(fit: Fit) -> bool:
+    """Whether the mean is defined all along one numeric column."""
+    design = fit.model.design
+    recipe = design.encoder.recipe
+    if recipe and any(isinstance(factor, Category) for factor in recipe.factors):
+        return False
+    return design.raw is not None or len(fit.names) == len(design.encoder.columns) == 1
+
+
+def _has_response(fit: Fit, X: Any) -> bool:
+    encoder, table = fit.model.design.encoder, as_table(X)
+    target = encoder.recipe and encoder.recipe.response
+    needed = [source.name for source in target.sources] if target else [encoder.response]
+    return encoder.finds_y and table is not None and all(name in table.keys for name in needed)
+
+
+def _along(fit: Fit, rows: Rows, X: Any) -> np.ndarray:
+    """Where each row lies along the curve's column. X is None for the training rows."""
+    design = fit.model.design
+    if design.raw is None:
+        return rows.X @ np.ones(1)
+    if X is None:
+        return design.raw
+    name, table = design.encoder.columns[0], as_table(X)
+    x = as_column(name, table[name]) if table and name in table.keys else as_matrix(X)[:, 0]
+    return x if rows.given is None else x[rows.given[1]]
+
+
+def _curve(fit: Fit, x: np.ndarray, weight: float, level: float, ax: Any, note: str = "") -> Any:
+    design, ones = fit.model.design, np.ones(CURVE_POINTS)
+    grid, encoder = np.linspace(np.nanmin(x), np.nanmax(x), CURVE_POINTS), design.encoder
+    line, name = Rows(grid[:, None], np.empty(0), ones, ones, range(len(grid))), fit.names[0]
+    if design.raw is not None:
+        name = encoder.columns[0]
+        line = encoder.rows({name: grid})
     mean = predict(fit.posterior, line, level, noise=False)
-    if len(rows.y):
-        shown, cut = some_rows(rows, 2000)
-        size = 14 if len(shown) < 300 else 5
-        ax.scatter(
-            shown.X[:, 0], shown.y, s=size, color=INK, alpha=0.6, lw=0, label=f"data{cut}", zorder=2
-        )
     ax.plot(grid, mean.mean, color=BLUE, label="mean", zorder=3)
     if fit.posterior.has_spread:
-        new = predict(fit.posterior, line, level, noise=True)
-        for band, alpha, name in ((mean, 0.35, "the mean"), (new, 0.13, "a new row")):
-            label = f"{100 * level:g}% for {name}"
+        new = predict(fit.posterior, replace(line, weights=weight * ones), level, noise=True)
+        row = "a new row" if weight == 1 else f"a row of weight {weight:.3g}"
+        for band, alpha, what in ((mean, 0.35, "the mean"), (new, 0.13, row)):
+            label = f"{100 * level:g}% for {what}"
             ax.fill_between(
                 grid, band.lower, band.upper, color=BLUE, alpha=alpha, lw=0, label=label
             )
-    ax.set(xlabel=literal(fit.names[0]), ylabel=literal(fit.model.design.encoder.response))
+    is_date = encoder.recipe and encoder.recipe.sources[0].kind == "date"
+    if is_date and name == encoder.columns[0]:  # in days since 1970, as matplotlib's dates are
+        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=8))
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    ax.set(xlabel=style.literal(name), ylabel=style.response(fit))
+    style.legend(ax, note)
+    return ax
 
 
-def _against_observed(fit: Fit, rows: Rows, level: float, ax: Any) -> None:
-    rows, cut = some_rows(rows, 500)
+def _against_observed(fit: Fit, rows: Rows, level: float, ax: Any) -> Any:
+    count, rows = len(rows), rows.take(style.some(len(rows), MOST_INTERVALS))
     found = predict(fit.posterior, rows, level, noise=True)
-    missed = np.zeros(len(rows), dtype=bool)
+    missed, dots = np.zeros(len(rows), dtype=bool), style.dots(len(rows)) | {"alpha": 1}
     if fit.posterior.has_spread:
-        missed = (rows.y < found.lower) | (rows.y > found.upper)
-        label, alpha = f"{100 * level:g}% interval", 0.4 if len(rows) < 100 else 0.13
+        rounding = 1e-12 * np.abs(rows.y).max()  # an exact fit's intervals have no width
+        missed = (rows.y < found.lower - rounding) | (rows.y > found.upper + rounding)
+        label, alpha = f"{100 * level:g}% interval", 0.4 if len(rows) < 150 else 0.15
         ax.vlines(rows.y, found.lower, found.upper, color=BLUE, alpha=alpha, lw=1, label=label)
-    ax.scatter(rows.y[~missed], found.mean[~missed], s=10, color=BLUE, lw=0, label="mean", zorder=2)
+    ax.scatter(rows.y[~missed], found.mean[~missed], color=BLUE, label="mean", zorder=2, **dots)
     if missed.any():
-        label = f"missed ({missed.mean():.1%})"
-        ax.scatter(
-            rows.y[missed],
-            found.mean[missed],
-            s=16,
-            color=ORANGE,
-            marker="D",
-            lw=0,
-            label=label,
-            zorder=3,
-        )
+        label = f"missed ({np.average(missed, weights=rows.counts):.1%})"
+        x, y = rows.y[missed], found.mean[missed]
+        ax.scatter(x, y, s=1.4 * dots["s"], color=RED, marker="D", lw=0, label=label, zorder=3)
     ends = [rows.y.min(), rows.y.max()]
     ax.plot(ends, ends, color=INK, lw=1, ls="--", label="predicted = observed")
-    response = literal(fit.model.design.encoder.response)
-    ax.set(xlabel=f"observed {response}{cut}", ylabel=f"predicted {response}")
+    ax.set(xlabel=f"observed {style.response(fit)}", ylabel=f"predicted {style.response(fit)}")
+    style.legend(ax, style.cut(len(rows), count))
+    return ax

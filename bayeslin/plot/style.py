@@ -1,51 +1,167 @@
 """What all the plots share: colours, axes, labels and the choice of rows to show."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.transforms import offset_copy
 
 from bayeslin.data.rows import Rows
+from bayeslin.errors import InputError, unknown
+from bayeslin.results.fit import Fit
 
-# From Okabe and Ito's palette, which stays distinct under colour blindness.
+# Okabe and Ito's palette, which stays distinct under colour blindness. Throughout, the
+# posterior is blue, the likelihood orange, the prior green, and whatever needs a look red.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 INK, GREY = "#222222", "#999999"
+COLOURS = (BLUE, ORANGE, GREEN, RED, "#CC79A7", "#56B4E9", INK)
+DASHES = ("-", "--", "-.", ":")
 LONGEST_LABEL = 32
 
 
-def axes(ax: Any, size: tuple[float, float] = (6.4, 4.2)) -> Any:
+def axes(ax: Any, size: tuple[float, float] = (6.4, 4.4)) -> Any:
     """The user's axes, or new ones."""
     if ax is None:
-        ax = plt.subplots(figsize=size, layout="constrained")[1]
-        ax.spines[["top", "right"]].set_visible(False)
+        return panels(1, 1, size)[0]
+    if not isinstance(ax, Axes):
+        raise InputError(f"ax must be one matplotlib Axes, but got {type(ax).__name__}.")
     return ax
+
+
+def panels(count: int, across: int, size: tuple[float, float], **options: Any) -> np.ndarray:
+    """A new figure of `count` axes, each of this size, as a flat array."""
+    across = min(across, count)
+    down = -(-count // across)
+    layout = ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.08)
+    figure = plt.figure(figsize=(size[0] * across, size[1] * down), layout=layout)
+    grid = figure.add_gridspec(down, across, **options)
+    found = np.array([figure.add_subplot(grid[i]) for i in range(count)])
+    for ax in found:
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.locator_params(
+            nbins=7 if size[0] > 4.5 else 5 if size[0] > 3 else 4, steps=[1, 2, 5, 10]
+        )
+        ax.ticklabel_format(scilimits=(-3, 5))
+    return found
 
 
 def literal(text: Any) -> str:
     """The user's text as typed: matplotlib would read dollar signs as mathematics."""
-    text, half = str(text), LONGEST_LABEL // 2
+    text, half = " ".join(str(text).splitlines()), LONGEST_LABEL // 2
     if len(text) > LONGEST_LABEL:
         text = text[: half - 1] + "\N{HORIZONTAL ELLIPSIS}" + text[-half:]
     return text.replace("$", r"\$")
 
 
-def legend(ax: Any) -> None:
-    """A key in one line above the axes, where it covers nothing."""
-    ax.legend(
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        ncols=4,
-        frameon=False,
-        fontsize="small",
-        borderaxespad=0.2,
-        handlelength=1.4,
-        columnspacing=1.2,
+def response(fit: Fit) -> str:
+    return literal(fit.model.design.encoder.response)
+
+
+def points(size: Any) -> float:
+    """A font's size, such as "small", in points under the user's own settings."""
+    return FontProperties(size=size).get_size_in_points()
+
+
+def extent(ax: Any) -> np.ndarray:
+    """The width and height of the axes, in points."""
+    return ax.bbox.size * 72 / ax.figure.dpi
+
+
+def legend(ax: Any, note: str = "", entries: Iterable[tuple[Any, str]] | None = None) -> None:
+    """A key below the axes, where it covers nothing and leaves the title to the user."""
+    entries = list(
+        zip(*ax.get_legend_handles_labels(), strict=True) if entries is None else entries
     )
+    if not entries and not note:
+        return
+    handles, labels = [entry[0] for entry in entries], [entry[1] for entry in entries]
+    drop = 14 + points(plt.rcParams["xtick.labelsize"]) + points(plt.rcParams["axes.labelsize"])
+    below = offset_copy(ax.transAxes, ax.get_figure(root=True), y=-drop, units="points")
+    names = max((label.get_window_extent().width for label in ax.get_yticklabels()), default=0)
+    room = 1.1 * ax.bbox.width - names  # the layout will narrow the axes to fit their labels
+    for across in range(min(max(len(labels), 1), 4), 0, -1):
+        key = ax.legend(
+            handles,
+            labels,
+            loc="upper center",
+            bbox_to_anchor=(0.5, 0),
+            bbox_transform=below,
+            ncols=across,
+            title=note or None,
+            frameon=False,
+            fontsize="small",
+            title_fontsize="small",
+            borderaxespad=0,
+            handlelength=1.6,
+            columnspacing=1.2,
+        )
+        if key.get_window_extent().width <= room:
+            break
+    for handle in key.get_lines():  # one faint line of many would not show
+        handle.set(alpha=1, linewidth=max(handle.get_linewidth(), 1))
 
 
-def some_rows(rows: Rows, most: int) -> tuple[Rows, str]:
-    """At most this many rows, in order, and a phrase that says so if some are left out."""
-    if len(rows) <= most:
-        return rows, ""
-    chosen = np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))
-    return rows.take(chosen), f" ({most:,} of {len(rows):,} rows)"
+def dots(count: int) -> dict[str, Any]:
+    """The size and opacity at which this many points can be told apart."""
+    size, alpha = (16, 0.85) if count < 150 else (9, 0.6) if count < 800 else (4, 0.45)
+    return {"s": size, "alpha": alpha, "lw": 0}
+
+
+def some(count: int, most: int) -> np.ndarray:
+    """The positions of at most this many rows, chosen at random and in order."""
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+
+
+def cut(shown: int, count: float) -> str:
+    """The note that says that some rows are left out, if they are."""
+    return f"a random {shown:,} of {count:,.0f} rows" if shown < count else ""
+
+
+def observations(counts: np.ndarray, most: int) -> tuple[np.ndarray, str]:
+    """Positions that repeat each row as it was counted, at most this many, and their note."""
+    total = counts.sum()
+    if np.all(counts == np.round(counts)):
+        chosen = np.searchsorted(np.cumsum(counts), some(int(total), most), side="right")
+        return chosen, cut(len(chosen), total)
+    size = min(most, int(np.ceil(total)))
+    chosen = np.searchsorted(np.cumsum(counts), (np.arange(size) + 0.5) * total / size)
+    return chosen, f"{size:,} rows, picked in proportion to their counts"
+
+
+def rows_of(fit: Fit, X: Any, y: Any, weights: Any = None) -> Rows:
+    """The training rows, or the held-out rows X and y."""
+    design = require_fit(fit).model.design
+    if X is None:
+        if y is not None or weights is not None:
+            raise InputError("y and weights describe held-out rows. Give their X too.")
+        return design.rows
+    rows = design.encoder.rows(X, design.encoder.held_out(y), weights)
+    if not len(rows) or not rows.weights.all():
+        raise InputError("The plot needs at least one row, and weights above zero.")
+    return rows
+
+
+def require_fit(fit: Any) -> Fit:
+    if not isinstance(fit, Fit):
+        raise InputError(f"This plot takes the result of bl.fit, but got {type(fit).__name__}.")
+    return fit
+
+
+def listed(names: Any) -> list[Any]:
+    """One name or position, or several, as a list that is not empty."""
+    found = [names] if np.isscalar(names) else list(names)
+    if not found:
+        raise InputError("An empty list leaves nothing to plot. Name something, or leave it out.")
+    return found
+
+
+def choice(show: Any, choices: Iterable[str]) -> str:
+    if not isinstance(show, str) or show not in choices:
+        raise InputError(unknown("value of show=", show, choices))
+    return show

@@ -1,0 +1,133 @@
+"""The residuals, drawn so that each assumption of the model can be seen to hold or fail."""
+
+from typing import Any
+
+import numpy as np
+from scipy.stats import beta
+
+from bayeslin.checks.residuals import Residuals, standardized_residuals
+from bayeslin.errors import InputError, UnsupportedError
+from bayeslin.plot import style
+from bayeslin.plot.style import BLUE, GREY, INK, RED
+from bayeslin.results.fit import Fit
+
+PANELS = {
+    "fitted": "Linearity",
+    "spread": "Constant variance",
+    "quantiles": "Shape of the noise",
+    "order": "Independence",
+}
+MOST_POINTS, EXTREMES, MOST_NAMED = 2000, 20, 3
+RESIDUAL = "standardized residual"
+
+
+def residuals(fit: Fit, *, show: Any = tuple(PANELS), ax: Any = None) -> np.ndarray:
+    """Plot the standardized residuals in the ways that show a broken assumption.
+
+    The line through the points averages every row, also where only some are drawn. Rows far
+    beyond what the noise should give are red, and the worst are named by their index.
+
+    Parameters
+    ----------
+    show
+        One or more of "fitted" (against the fitted value), "spread" (their size against it),
+        "quantiles" (against those of the likelihood's noise) and "order" (in row order).
+    ax
+        Axes to draw in, if there is one panel.
+
+    Returns
+    -------
+    The axes, as a flat array.
+
+    Examples
+    --------
+    >>> import bayeslin as bl
+    >>> line = bl.fit([1, 2, 3, 4, 5], [2.1, 3.9, 6.2, 7.8, 10.3], method="ols")
+    >>> residuals(line)[0].get_xlabel()
+    'fitted y'
+    """
+    kinds = [style.choice(kind, PANELS) for kind in style.listed(show)]
+    if ax is not None and len(kinds) > 1:
+        raise InputError("ax holds one panel. Choose it, as with show='fitted', or leave ax out.")
+    found = residuals_to_show(fit)
+    z, counts, count = found.z, found.rows.counts, len(found.z)
+    extremes = np.argsort(-np.abs(z))[:EXTREMES]
+    shown = np.union1d(style.some(count, MOST_POINTS), extremes)
+    # Beyond this, the noise puts a row in about one data set of twenty.
+    limit = fit.model.likelihood.quantile(1 - 0.025 / max(counts.sum(), 1), **found.values)
+    far = extremes[np.abs(z[extremes]) > limit]
+
+    grid = style.panels(len(kinds), 2, (4.1, 3.1)) if ax is None else np.array([style.axes(ax)])
+    for kind, panel in zip(kinds, grid, strict=True):
+        x, y, labels = found.fitted, z, (f"fitted {style.response(fit)}", RESIDUAL)
+        if kind == "spread":
+            y, labels = np.sqrt(np.abs(z)), (labels[0], "root of the residual's size")
+        elif kind == "order":
+            x, labels = np.arange(count), ("position of the row", RESIDUAL)
+        if kind == "quantiles":
+            x, labels = _quantiles(panel, fit, found, shown), ("quantile of the noise", RESIDUAL)
+        else:
+            cap = limit**0.5 if kind == "spread" else limit  # so that no one row bends the line
+            panel.plot(*_trend(x, y.clip(-cap, cap), counts), color=INK, lw=1.5, zorder=3)
+        if kind in ("fitted", "order"):
+            panel.axhline(0, color=GREY, lw=0.8, zorder=0)
+        panel.scatter(x[shown], y[shown], color=BLUE, **style.dots(len(shown)))
+        panel.scatter(x[far], y[far], color=RED, marker="D", s=20, lw=0)
+        panel.set(xlabel=labels[0], ylabel=labels[1])
+        panel.set_title(PANELS[kind], fontsize="medium")
+        _name(panel, [(found.rows.index[i], x[i], y[i]) for i in far])
+    if len(shown) < count:
+        note = f"{style.cut(MOST_POINTS, count)}, and the {EXTREMES} largest residuals"
+        if ax is None:
+            grid[0].figure.supxlabel(note, fontsize="small")
+        else:
+            style.legend(ax, note)
+    return grid
+
+
+def residuals_to_show(fit: Fit) -> Residuals:
+    found = standardized_residuals(style.require_fit(fit))
+    if not found.scale:
+        raise UnsupportedError(
+            "The model fits its rows exactly, so they leave no residuals to show. "
+            "Judge it on held-out rows, with bl.plot.predictive(fit, X, y)."
+        )
+    return found
+
+
+def _trend(x: np.ndarray, y: np.ndarray, counts: np.ndarray) -> tuple[Any, Any]:
+    """The means of x and y in runs of neighbouring x, each overlapping the next by half."""
+    order, parts = np.argsort(x, kind="stable"), int(np.clip(len(x) ** 0.5 / 1.5, 3, 40))
+    part = np.arange(len(x)) * parts // len(x)
+    sums = [np.bincount(part, (counts * each)[order], parts) for each in (1, x, y)]
+    total, along, height = (each[1:] + each[:-1] for each in sums)
+    return along[total > 0] / total[total > 0], height[total > 0] / total[total > 0]
+
+
+def _quantiles(ax: Any, fit: Fit, found: Residuals, shown: np.ndarray) -> np.ndarray:
+    """Draw the line and the 95% range of each order statistic, and give each row's place."""
+    order, counts = np.argsort(found.z, kind="stable"), found.rows.counts
+    rank, total = np.empty(len(order)), counts.sum()
+    rank[order] = np.cumsum(counts[order]) - counts[order] / 2
+    shown, x = shown[np.argsort(rank[shown])], np.zeros(len(order))
+    band = beta.ppf([[0.025], [0.975]], rank[shown] + 0.5, total - rank[shown] + 0.5)
+    q = np.vstack([rank[shown] / total, band])
+    x[shown], lower, upper = fit.model.likelihood.quantile(q, **found.values)
+    ends = x[shown[[0, -1]]]
+    ax.plot(ends, ends, color=INK, lw=1)
+    reach = 1.3 * np.abs([*ends, *found.z[order[[0, -1]]]]).max()  # heavy tails would run far
+    lower, upper = np.clip([lower, upper], -reach, reach)
+    ax.fill_between(x[shown], lower, upper, color=GREY, alpha=0.3, lw=0)
+    return x
+
+
+def _name(ax: Any, rows: list[tuple[Any, float, float]]) -> None:
+    """Label the worst rows, but none on a line of text that is already taken."""
+    (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
+    gap, taken = 1.6 * style.points("small") / style.extent(ax)[1] * (top - bottom), [np.inf]
+    for label, x, y in rows[:MOST_NAMED]:
+        if np.abs(np.subtract(taken, y)).min() > gap:
+            side, align = (-5, "right") if x > (left + right) / 2 else (5, "left")
+            place = {"textcoords": "offset points", "ha": align, "va": "center"}
+            ax.annotate(style.literal(label), (x, y), (side, 0), fontsize="small", **place)
+            taken.append(y)

@@ -1,0 +1,156 @@
+"""The likelihood and the prior of two coefficients, with all else held at the fit's estimates."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from scipy.interpolate import RectBivariateSpline
+
+from bayeslin.data.compression import equivalent_rows
+from bayeslin.errors import InputError, UnsupportedError, listing
+from bayeslin.model.shrinkage import Shrinkage
+from bayeslin.optimize import active
+from bayeslin.optimize.minimize import minimize
+from bayeslin.optimize.problem import Problem
+from bayeslin.plot import style
+from bayeslin.plot.parameters import largest, require_coefficients
+from bayeslin.plot.priors import log_coef_prior
+from bayeslin.results.fit import Fit
+
+MOST_TERMS = 20_000_000  # rows times grid points; past it, the likelihood is interpolated
+REWEIGHTINGS = 50
+
+
+def pair_of(fit: Fit, columns: Any) -> np.ndarray:
+    """The positions of two columns: those named, or the two with the largest effects."""
+    varies = require_coefficients(fit).model.scaling.varies
+    if columns is None:
+        pair = np.sort(largest(fit, np.flatnonzero(varies))[:2])
+    else:
+        pair = fit.model.design.encoder.positions(style.listed(columns))
+    if len(pair) != 2 or not varies[pair].all():
+        got = listing(fit.names[j] for j in pair) or "none"
+        raise InputError(
+            f"This plot needs two columns that vary, but got {got}. "
+            "Name two with columns=, or use bl.plot.prior_posterior for one."
+        )
+    return pair
+
+
+@dataclass(frozen=True, eq=False)
+class Plane:
+    """The noise of each row, in units of its scale, is `z - A @ (coef - fit.coef[pair])`."""
+
+    fit: Fit
+    pair: np.ndarray
+    A: np.ndarray
+    z: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, fit: Fit, pair: np.ndarray) -> "Plane":
+        model = fit.model
+        if not fit.sigma or getattr(model.prior, "components", None):
+            raise UnsupportedError(
+                "An exact fit, or one with components=, has no density over two coefficients. "
+                "Give sigma=, or leave components out."
+            )
+        design = model.design
+        rows = equivalent_rows(design.moments) if model.has_normal_noise else design.rows
+        # A flat intercept moves with the coefficients, so that the line turns about the centre.
+        centre = model.scaling.centre[pair] * (model.priors.intercept is True)
+        scale = np.sqrt(rows.weights) / fit.sigma
+        columns = rows.X @ (np.arange(len(fit.names))[:, None] == pair).astype(float)
+        z = (rows.y - fit.posterior.mean(rows.X)) * scale
+        return cls(fit, pair, (columns - centre) * scale[:, None], z, rows.counts)
+
+    @cached_property
+    def origin(self) -> np.ndarray:
+        return self.fit.coef[self.pair]
+
+    @cached_property
+    def shrunk(self) -> np.ndarray:
+        return np.isin(self.pair, self.fit.model.priors.shrunk)
+
+    @cached_property
+    def placing(self) -> tuple[np.ndarray, np.ndarray]:
+        """The prior acts on `(coef - loc) * unit`. This gives loc and unit for the two."""
+        model = self.fit.model
+        loc, unit = np.zeros(len(model.scaling.scale)), model.scaling.scale.copy()
+        loc[model.priors.shrunk], unit[model.priors.shrunk] = model.priors.loc, model.priors.unit
+        return loc[self.pair], unit[self.pair]
+
+    @cached_property
+    def _values(self) -> dict[str, Any]:
+        estimates = self.fit.posterior.estimates
+        return {name: estimates[name] for name in self.fit.model.likelihood.hypers()}
+
+    def log_likelihood(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+        """On the grid of these values of the two coefficients, (v, u)."""
+        # With normal noise it is quadratic, and with many rows nearly so: a spline loses nothing.
+        side = 5 if self.fit.model.has_normal_noise else int((MOST_TERMS / len(self.z)) ** 0.5)
+        if min(len(u), len(v)) > (side := int(np.clip(side, 5, 100))):
+            few_u, few_v = np.linspace(u[0], u[-1], side), np.linspace(v[0], v[-1], side)
+            return RectBivariateSpline(few_v, few_u, self.log_likelihood(few_u, few_v))(v, u)
+        across = self.z - np.outer(u - self.origin[0], self.A[:, 0])
+        noise = partial(self.fit.model.likelihood.log_density, **self._values)
+        return np.array(
+            [noise(across - s * self.A[:, 1]) @ self.counts for s in v - self.origin[1]]
+        )
+
+    def log_prior(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+        """On the same grid. A free column's prior is flat."""
+        model, estimates = self.fit.model, self.fit.posterior.estimates
+        first, second = (
+            log_coef_prior(model, j, x, estimates) if shrunk else np.zeros(len(x))
+            for j, x, shrunk in zip(self.pair, (u, v), self.shrunk, strict=True)
+        )
+        return first + second[:, None]
+
+    def log_posterior(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+        return self.log_likelihood(u, v) + self.log_prior(u, v)
+
+    def _weighted(self, coef: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A and b of the least-squares problem with the log likelihood's slope at coef."""
+        z = self.z - self.A @ (coef - self.origin)
+        root = np.sqrt(self.counts * self.fit.model.likelihood.row_weights(z, **self._values))
+        factor = np.linalg.qr(np.column_stack([self.A, self.z]) * root[:, None], mode="r")
+        return factor[:, :2], factor[:, 2] + factor[:, :2] @ self.origin
+
+    @cached_property
+    def information(self) -> np.ndarray:
+        """About the curvature of minus the log likelihood, (2, 2)."""
+        A = self._weighted(self.origin)[0]
+        return A.T @ A
+
+    def _peak(self, l1: float, l2: float) -> np.ndarray:
+        """The least of minus the log likelihood plus a penalty, by reweighted least squares."""
+        (loc, unit), coef, shrunk = self.placing, self.origin, self.shrunk & bool(l1 or l2)
+        for _ in range(REWEIGHTINGS):
+            A, b = self._weighted(coef)
+            A, b, w = A / unit, b - A @ loc, np.zeros(2)
+            inverse = np.linalg.pinv(A[:, ~shrunk])
+            rest = np.eye(len(b)) - A[:, ~shrunk] @ inverse
+            if shrunk.any():
+                problem = Problem(rest @ A[:, shrunk], rest @ b, l1, l2)
+                w[shrunk] = minimize(problem, active.iterates(problem, w[shrunk]), 1000).w
+            w[~shrunk] = inverse @ (b - A @ w)
+            coef, step = loc + w / unit, loc + w / unit - coef
+            if step @ self.information @ step < 1e-8:
+                break
+        return coef
+
+    @cached_property
+    def mle(self) -> np.ndarray | None:
+        """The likelihood's peak, or None where one column repeats the other."""
+        (a, b), (_, c) = self.information
+        return self._peak(0.0, 0.0) if b**2 < (1 - 1e-10) * a * c else None
+
+    @cached_property
+    def mode(self) -> np.ndarray | None:
+        """The posterior's peak, or None under the horseshoe, whose density has poles."""
+        density, estimates = self.fit.model.priors.density, self.fit.posterior.estimates
+        if not isinstance(density, Shrinkage):
+            return None
+        return self._peak(*map(float, density.rates(self.fit.sigma, estimates.get("tau", 1.0))))
