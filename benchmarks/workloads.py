@@ -11,11 +11,11 @@ def correlated(rows, columns, rho, rng):
     return X
 
 
-def respond(X, rng, effects=10):
+def respond(X, rng, noise=None, effects=10):
     """A response with a few standard normal effects and unit noise."""
     coef = np.zeros(X.shape[1])
     coef[rng.choice(X.shape[1], effects, replace=False)] = rng.standard_normal(effects)
-    return X @ coef + rng.standard_normal(len(X))
+    return X @ coef + (noise or rng.standard_normal)(len(X))
 
 
 def synthetic(rows, columns, rho=0.5, seed=0):
@@ -33,6 +33,13 @@ def factors(rows, columns, seed=1):
     return (X + 10) * 10 ** rng.uniform(-3, 3, columns), y
 
 
+def heavy_tailed(rows, columns, rho=0.5, seed=0):
+    """As `synthetic`, with noise from Student's t on four degrees of freedom."""
+    rng = np.random.default_rng(seed)
+    X = correlated(rows, columns, rho, rng)
+    return X, respond(X, rng, lambda n: rng.standard_t(4, n))
+
+
 def diabetes():
     from sklearn.datasets import load_diabetes
 
@@ -48,4 +55,5 @@ WORKLOADS = {
     "tall-factors": lambda: factors(150_000, 30),
     "mid-factors": lambda: factors(3_000, 300),
     "wide-factors": lambda: factors(80, 600),
+    "heavy-tailed": lambda: heavy_tailed(5_000, 50),
 }

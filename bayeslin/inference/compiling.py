@@ -67,7 +67,7 @@ def _is_constant(leaf: Any) -> bool:
 
 
 def _array(leaf: Any) -> Any:
-    if isinstance(leaf, jax.Array) and leaf.dtype == np.float64 and not leaf.weak_type:
+    if isinstance(leaf, jax.Array) and leaf.dtype.itemsize == 8 and not leaf.weak_type:
         return leaf
     array = np.asarray(leaf)
     return (

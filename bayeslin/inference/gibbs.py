@@ -5,6 +5,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from bayeslin.data.rows import blocks
 from bayeslin.errors import whole
 from bayeslin.inference.compiling import compiled, on_device
 from bayeslin.inference.convergence import check_convergence
@@ -19,6 +20,7 @@ from bayeslin.model.scale_mixture import Mixing
 from bayeslin.results.draws import LinearDraws
 from bayeslin.results.posterior import Chains
 
+PARTNERS = 3
 GAINS = (1.0, 0.3, 0.05)  # how fast the Metropolis steps adapt, in each third of the warm-up
 
 
@@ -28,8 +30,8 @@ def fit(
     *,
     draws: int = 1000,
     chains: int = 4,
-    warmup: int = 150,
-    thin: int = 4,
+    warmup: int = 100,
+    thin: int = 3,
 ) -> LinearDraws:
     """Each kept draw and each step of warm-up is `thin` sweeps."""
     plan, thin = Sampling.checked(draws, chains, warmup), whole("thin", thin)
@@ -52,13 +54,25 @@ def target_of(form: LocalCoordinates) -> Target:
     learned = [not is_fixed(hyper) for hyper in form.hypers.priors]
     # Given the coefficients, sigma is pinned down only if they can fit the rows almost exactly.
     flexible = len(form.local_centre) > form.ridge.dof / 2
-    collapsed, given = [1, 0, 1] if flexible else [1, 1], [0, 2, 0, 2]
+    collapsed, given = [1, 0] if flexible or form.mixing.law != "half_cauchy" else [], [1, 0, 1, 2]
 
     def moves(order: list[int]) -> np.ndarray:
         return np.vstack([np.zeros(3), np.eye(3)[[i for i in order if learned[i]]]])
 
     sizes = _noise_sizes(form, np.zeros(3))
-    return Target(form.ridge, form.mixing, form.hypers, sizes, moves(collapsed), moves(given))
+    columns = (sizes, sizes, _partners(form.ridge.columns))
+    return Target(form.ridge, form.mixing, form.hypers, *columns, moves(collapsed), moves(given))
+
+
+def _partners(columns: np.ndarray) -> np.ndarray:
+    """For each column, the few others that are most correlated with it."""
+    unit = columns / np.maximum(np.linalg.norm(columns, axis=1, keepdims=True), 1e-100)
+    few = min(PARTNERS, max(len(unit) - 1, 1))
+    parts = (
+        np.argsort(-np.abs(unit[part] @ unit.T))[:, : few + 1]
+        for part in blocks(len(unit), len(unit))
+    )
+    return np.concatenate([nearest[:, -few:] for nearest in parts])
 
 
 def _noise_sizes(form: LocalCoordinates, position: np.ndarray) -> np.ndarray:
@@ -93,7 +107,7 @@ def _sample(
                 chains, record = stage(len(part), gain)
                 seen = np.sqrt(np.mean(record["w"] ** 2, axis=(0, 1)))
                 least = _noise_sizes(form, np.median(record["position"], axis=(0, 1)))
-                target = target._replace(sizes=on_device(np.maximum(seen, least)))
+                target = on_device(target._replace(visible=least, sizes=np.maximum(seen, least)))
         return stage(plan.draws, 0.0)[1]
 
 

@@ -22,7 +22,7 @@ def fit(
     draws: int = 1000,
     chains: int = 4,
     warmup: int = 200,
-    target_accept: float = 0.85,
+    target_accept: float = 0.8,
 ) -> LinearDraws:
     plan, rng = (
         Sampling.checked(draws, chains, warmup, target_accept),

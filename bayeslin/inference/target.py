@@ -166,4 +166,4 @@ def parameters(system: System, target: Target, positions: np.ndarray) -> dict[st
     intercept, coef = system.coefficients(w, scales["sigma"][:, None] * noise)
     found = {"intercept": intercept, "coef": coef}
     found |= {name: scales[name] for name in system.model.hypers} | values
-    return {name: v.reshape(*positions.shape[:-1], *v.shape[1:]) for name, v in found.items()}
+    return {name: v.reshape(positions.shape[:-1] + v.shape[1:]) for name, v in found.items()}

@@ -10,7 +10,7 @@ from bayeslin.errors import InputError, is_number, positive
 from bayeslin.model.hyperparameters import HalfStudentT, Hyper, InverseChi, checked_positive
 from bayeslin.model.priors import Context, Placed, Prior, as_columns
 
-MOST_EXPECTED = 10
+MOST_EXPECTED = 5
 
 
 class LocalShrinkage(NamedTuple):
@@ -39,7 +39,7 @@ class Horseshoe(Prior):
     ----------
     expected
         A guess p0 at how many of the p columns matter, which gives tau the prior
-        HalfCauchy(p0 / (p - p0) / sqrt(n)). The default is half of them, and at most 10.
+        HalfStudentT(4, p0 / (p - p0) / sqrt(n)). The default is half of them, and at most 5.
     slab
         The sd of the largest effects, in units of y for one sd of a column. A number is fixed,
         a NumPyro distribution is its prior, and `inf` gives the plain horseshoe. By default it
@@ -81,7 +81,8 @@ class Horseshoe(Prior):
         expected = self.expected or min(p / 2, MOST_EXPECTED)
         if expected >= p:
             raise InputError(f"expected={expected:g}, but {p} columns are shrunk. Give fewer.")
-        tau = HalfStudentT(1.0, expected / (p - expected) / context.n**0.5)
+        # A Cauchy tail would let tau grow until wide data's noise is fitted, and sigma vanishes.
+        tau = HalfStudentT(4.0, expected / (p - expected) / context.n**0.5)
         # Without standardizing, the default slab must hold the effect of the narrowest column.
         widest = float(np.max(unit / context.spread[context.shrunk]))
         slab = InverseChi(4.0, 2 * (context.y_spread or 1.0) * widest)

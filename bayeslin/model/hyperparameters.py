@@ -5,11 +5,13 @@ The default priors are plain tuples, so that using them does not import NumPyro.
 
 import math
 import sys
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayeslin.errors import InputError, is_number, positive
+from bayeslin.model.distributions import Dormant, from_table
 from bayeslin.model.namespace import namespace, special
 
 Hyper = Any  # a float, one of the tuples below, or a NumPyro distribution
@@ -88,8 +90,15 @@ def is_fixed(hyper: Hyper) -> bool:
 
 
 def is_numpyro(value: Any) -> bool:
-    distributions = sys.modules.get("numpyro.distributions")
+    distributions = sys.modules.get("numpyro.distributions.distribution")
     return distributions is not None and isinstance(value, distributions.Distribution)
+
+
+def awake(value: Any) -> Any:
+    """The NumPyro distribution that a config's table or a loaded fit's prior stands for."""
+    if isinstance(value, Mapping):
+        return from_table(value)
+    return value.awake() if isinstance(value, Dormant) else value
 
 
 def checked_distribution(name: str, value: Any) -> Any:
@@ -104,6 +113,7 @@ def checked_distribution(name: str, value: Any) -> Any:
 
 def checked_positive(name: str, value: Any) -> Hyper:
     """A positive hyperparameter as the user gave it. None is left to mean "learn it"."""
+    value = awake(value)
     if value is None or (isinstance(value, tuple) and hasattr(value, "log_prob")):
         return value
     if is_number(value):
@@ -145,9 +155,11 @@ def describe(hyper: Hyper) -> str:
     """A short name for a fixed value or a prior."""
     if not is_numpyro(hyper):
         return f"{hyper:.4g}" if is_fixed(hyper) else str(hyper)
-    parts = [getattr(hyper, name, None) for name in ("base_dist", *hyper.arg_constraints)]
+    name = type(hyper).__name__
+    wraps = ["base_dist"] * name.endswith("Distribution")  # truncated, folded or transformed
+    parts = [getattr(hyper, part, None) for part in (*wraps, *hyper.arg_constraints)]
     shown = [describe(part) for part in parts if is_numpyro(part) or is_number(part)]
-    return f"{type(hyper).__name__}({', '.join(shown)})"
+    return f"{name}({', '.join(shown)})"
 
 
 def statement(name: str, hyper: Hyper) -> str:

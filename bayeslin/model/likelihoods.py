@@ -128,7 +128,13 @@ class StudentT(Likelihood):
         return -(df + 1) / 2 * xp.log1p(z**2 / df) - constant
 
     def cdf(self, z: np.ndarray, **values: Any) -> np.ndarray:
-        return special(np).stdtr(values["df"], z)
+        df = values["df"]
+        if np.min(df) < 500:
+            return special(np).stdtr(df, z)
+        # The first terms of Hill's (1970) normalizing transform: as exact here, and far quicker.
+        square = (df - 0.5) * np.log1p(z**2 / df)
+        stretch = 1 + (square + 3) / (48 * (df - 0.5) ** 2)
+        return special(np).ndtr(np.copysign(np.sqrt(square), z) * stretch)
 
     def quantile(self, q: Any, **values: Any) -> np.ndarray:
         return special(np).stdtrit(values["df"], q)

@@ -9,7 +9,8 @@ import numpy as np
 
 def namespace(*values: Any) -> Any:
     """`jax.numpy` if any of the values is a JAX array, and otherwise `numpy`."""
-    array_type = getattr(sys.modules.get("jax"), "Array", ())
+    # ArviZ lists "jax" among the modules before it is loaded, and a look at that would load it.
+    array_type = sys.modules["jax"].Array if "jax.numpy" in sys.modules else ()
     return import_module("jax.numpy") if any(isinstance(v, array_type) for v in values) else np
 
 

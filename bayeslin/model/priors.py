@@ -8,7 +8,7 @@ import numpy as np
 
 from bayeslin.data.arrays import as_numbers
 from bayeslin.errors import InputError, is_number, positive, unknown, whole
-from bayeslin.model.hyperparameters import HalfStudentT, Hyper, checked_positive
+from bayeslin.model.hyperparameters import HalfStudentT, Hyper, checked_positive, describe
 from bayeslin.model.shrinkage import Shrinkage
 
 
@@ -60,7 +60,11 @@ class Prior:
 
     def __repr__(self) -> str:
         given = [(f, getattr(self, f.name)) for f in fields(self) if f.init]
-        shown = [f"{f.name}={v!r}" for f, v in given if not np.array_equal(v, f.default)]
+        shown = [
+            f"{f.name}={describe(v) if hasattr(v, 'log_prob') else repr(v)}"
+            for f, v in given
+            if not np.array_equal(v, f.default)
+        ]
         return f"{type(self).__name__}({', '.join(shown)})"
 
 

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from bayeslin.errors import InputError, unknown
+from bayeslin.model.covariance import Kernel
 from bayeslin.model.gp import GP
 from bayeslin.model.horseshoe import Horseshoe
 from bayeslin.model.likelihoods import Huber, Likelihood, NormalNoise, StudentT
@@ -43,6 +44,8 @@ def canonical(kind: str, name: Any, choices: Any) -> str:
 
 
 def resolve_prior(given: Any) -> Prior:
+    if isinstance(given, Kernel):
+        raise InputError(f"A kernel is not a prior by itself. Give prior=GP(kernel={given!r}).")
     return _resolve("prior", given, PRIORS, Prior)
 
 
@@ -52,7 +55,7 @@ def resolve_likelihood(given: Any) -> Likelihood:
 
 def _resolve(kind: str, given: Any, table: Mapping[str, type], base: type) -> Any:
     if isinstance(given, base):
-        return given
+        return replace(given)  # type: ignore[type-var]  # checks it anew, which wakes a loaded one
     if given in list(table.values()):
         return given()
     keywords = dict(given) if isinstance(given, Mapping) else {"name": given}

@@ -27,7 +27,8 @@ class Table(pd.DataFrame):
 
     def __repr__(self) -> str:
         notes = [textwrap.fill(note, 96) for note in self._notes()]
-        return "\n".join([*self.attrs.get("header", []), self.to_string(**self._style()), *notes])
+        body = [self.to_string(**self._style())] if len(self) else []
+        return "\n".join([*self.attrs.get("header", []), *body, *notes])
 
     def _repr_html_(self) -> str:
         header = "<br>".join(html.escape(line) for line in self.attrs.get("header", []))
