@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -12,19 +13,34 @@ from bayeslin.data.files.layout import THOUSAND, Layout, ambiguous
 from bayeslin.data.files.options import Options
 from bayeslin.errors import InputError
 
+ROW = "row in the file"
 TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
 MISSING_NUMBERS = {".", "None", "na", "NAN"}  # among words, these may be levels
 TRUTH = {"true": True, "false": False}
+# The ways to write a date that leave no doubt which number is the day.
+PLAIN_DATES: dict[Any, str] = {
+    ISO_DATE: "ISO8601",
+    r"\d{4}/\d\d?/\d\d?": "%Y/%m/%d",
+    r"\d\d? [A-Z][a-z]{2} \d{4}": "%d %b %Y",
+    r"\d\d?-[A-Z][a-z]{2}-\d{4}": "%d-%b-%Y",
+}
 SHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 
 
-def cleaned(cells: Any, layout: Layout, needed: Collection[str] | None = None) -> Any:
-    """A named and typed frame. A fault in a column that is not `needed` leaves it as text."""
+def cleaned(
+    cells: Any, layout: Layout, needed: Collection[str] | None = None, last: bool = True
+) -> Any:
+    """A named and typed frame. A fault in a column that is not `needed` leaves it as text.
+
+    Its index holds the file's row labels or else, under the name `ROW`, its row numbers.
+    `last` says whether the file ends with these rows.
+    """
     options = layout.options
     cells = cells.iloc[: max(len(cells) - options.footer_rows, 0)]
-    if not len(cells):
+    if options.footer_rows and not len(cells):
         raise InputError("No rows are left. Correct --footer-rows or --first-row.")
-    _refuse_total(cells)
+    if last and len(cells):
+        _refuse_total(cells)
     columns, labels = {}, None
     for j, name in enumerate(layout.names):
         column = cells[j]
@@ -41,7 +57,7 @@ def cleaned(cells: Any, layout: Layout, needed: Collection[str] | None = None) -
             else:
                 columns[f"column {j + 1}"] = column
     frame = pd.DataFrame(columns, copy=False)
-    frame.index = pd.RangeIndex(len(frame)) if labels is None else pd.Index(labels).rename(None)
+    frame.index = cells.index.rename(ROW) if labels is None else pd.Index(labels).rename(None)
     return frame
 
 
@@ -69,7 +85,7 @@ def _typed(name: str, column: Any, options: Options) -> Any:
     codes, found = column.array.factorize()
     raw = found.tolist()
     marks = set(options.marks)
-    values = [cell.strip() if isinstance(cell, str) else cell for cell in raw]
+    values = [normalize("NFC", cell.strip()) if isinstance(cell, str) else cell for cell in raw]
     values = [None if level_name(cell) in marks else cell for cell in values]
 
     def spread(items: Any, dtype: Any = object) -> Any:
@@ -134,13 +150,15 @@ def _numbers(values: list[Any], options: Options) -> list[float | None]:
 
 def _dates(name: str, column: Any, levels: list[str], options: Options) -> Any:
     """Parsed dates, or None if the format given shows that these are not dates."""
-    iso = sum(bool(ISO_DATE.fullmatch(level)) for level in levels) > len(levels) / 2
-    if not iso and not options.date_format:
+    form = options.date_format
+    for pattern, plain in PLAIN_DATES.items():
+        if sum(bool(re.fullmatch(pattern, level)) for level in levels) > len(levels) / 2:
+            form = plain if pattern is ISO_DATE else form or plain
+    if not form:
         raise InputError(
             f"Column {name!r} holds dates such as {levels[0]!r}, whose order of day, month and "
             "year must be given, as in --date-format %d/%m/%Y."
         )
-    form = "ISO8601" if iso else options.date_format
     try:
         dates = pd.to_datetime(column, format=form, errors="coerce", utc=True).dt.tz_localize(None)
     except ValueError as error:

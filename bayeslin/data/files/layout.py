@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from unicodedata import normalize
 
 from bayeslin.data.columns import NUMBER
 from bayeslin.data.files.options import MISSING_MARKS, Options
@@ -43,7 +44,9 @@ def layout_of(head: Grid, options: Options) -> Layout:
     rows = list(body.values())
     if options.first_row is None:
         _refuse_second_header(min(body), header, rows, options)
-    names = [" ".join(name.split()) for name in head[header]] if header >= 0 else []
+    names = (
+        [" ".join(normalize("NFC", name).split()) for name in head[header]] if header >= 0 else []
+    )
     width = Counter(map(len, rows)).most_common(1)[0][0]
     if header < 0:
         names = [f"x{j}" for j in range(width)]

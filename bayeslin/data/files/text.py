@@ -1,6 +1,7 @@
 """Delimited text: find the separator in the first lines, then let pandas' C parser read it."""
 
 import csv
+import io
 import re
 import warnings
 from collections import Counter
@@ -8,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, NamedTuple, TextIO
 
 import pandas as pd
 
@@ -17,6 +18,7 @@ from bayeslin.data.files.options import SPACES, Options
 from bayeslin.errors import InputError
 
 CANDIDATES = ("\t", ";", "|", ",")  # a tie goes to the one least likely inside a cell
+WIDE = ("utf-16", "utf-32")
 PLAIN_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
@@ -83,10 +85,65 @@ def parser_options(layout: Layout) -> dict[str, Any]:
     }
 
 
-def read_text(path: Path, layout: Layout) -> Any:
+class Span(NamedTuple):
+    """Some whole rows of a text file. By default, all of them."""
+
+    start: int = 0  # in bytes
+    stop: int | None = None
+    above: int = 0  # lines before `start`
+
+
+WHOLE = Span()
+
+
+def spans_of(path: Path, layout: Layout, size: int) -> list[Span]:
+    """Cut the file between rows into pieces of about `size` bytes."""
+    spans, start, above, end = [], 0, 0, path.stat().st_size
+    with path.open("rb") as file:
+        # In UTF-16 a byte that looks like a line end may be half of a letter.
+        while end - start > 1.5 * size and not layout.options.encoding.startswith(WIDE):
+            head = [file.readline() for _ in range(0 if start else layout.skip + 1)]
+            block = b"".join([*head, file.read(size), file.readline()])
+            if block.count(b'"') % 2:  # perhaps inside a cell that has line breaks
+                block = _whole_rows(file, start, len(block), layout)
+            if end - file.tell() < size / 4:  # the last piece must hold any footer
+                break
+            spans.append(Span(start, file.tell(), above))
+            start, above = file.tell(), above + block.count(b"\n")
+    return [*spans, Span(start, None, above)]
+
+
+def _whole_rows(file: BinaryIO, start: int, least: int, layout: Layout) -> bytes:
+    file.seek(start)
+    lines = (line.decode(layout.options.encoding) for line in file)
+    for _ in _split(lines, layout.options.separator or ","):
+        if file.tell() - start >= least:
+            break
+    size = file.tell() - start
+    file.seek(start)
+    return file.read(size)
+
+
+def _opened(path: Path, layout: Layout, span: Span) -> TextIO:
+    if span == WHOLE:
+        return path.open(encoding=layout.options.encoding)
+    with path.open("rb") as file:
+        file.seek(span.start)
+        block = file.read(-1 if span.stop is None else span.stop - span.start)
+    return io.TextIOWrapper(io.BytesIO(block), layout.options.encoding)
+
+
+def within(layout: Layout, span: Span) -> Layout:
+    """Only the first piece of a file has the header, and only the last has the footer."""
+    footer = layout.options.footer_rows if span.stop is None else 0
+    options = replace(layout.options, footer_rows=footer)
+    return replace(layout, skip=0 if span.start else layout.skip, options=options)
+
+
+def read_text(path: Path, layout: Layout, span: Span = WHOLE) -> Any:
     """The cells below the header, indexed by their row in the file, without blank rows."""
     separator = layout.options.separator or ","
-    with path.open(encoding=layout.options.encoding) as file, warnings.catch_warnings():
+    with _opened(path, layout, span) as file, warnings.catch_warnings():
         warnings.simplefilter("error", pd.errors.ParserWarning)
         for _ in islice(_split(file, separator), layout.skip):
             pass
@@ -94,15 +151,15 @@ def read_text(path: Path, layout: Layout) -> Any:
             frame = pd.read_csv(file, **parser_options(layout))
         except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
             if "EOF inside string" not in str(error):
-                _blank_rows(path, layout)
+                _blank_rows(path, layout, span)
             raise InputError(
                 f"Its cells cannot be told apart ({str(error).strip()}). Look for a quote that "
                 "is never closed, or give --separator."
             ) from None
-    frame.index = frame.index + layout.skip + 1
+    frame.index = frame.index + span.above + layout.skip + 1
     # The parser pads a short row in silence, which leaves a gap in the last column.
     if frame[_named_width(layout) - 1].isna().any():
-        frame = frame[~frame.index.isin(_blank_rows(path, layout))]
+        frame = frame[~frame.index.isin(_blank_rows(path, layout, span))]
     return frame
 
 
@@ -110,12 +167,12 @@ def _named_width(layout: Layout) -> int:
     return max(j for j, name in enumerate(layout.names) if name) + 1
 
 
-def _blank_rows(path: Path, layout: Layout) -> list[int]:
+def _blank_rows(path: Path, layout: Layout, span: Span) -> list[int]:
     """Go through the file again, and refuse any row with too few or too many cells."""
     least, most, blank = _named_width(layout), len(layout.names), []
     short, since = None, 0
-    with path.open(encoding=layout.options.encoding) as file:
-        rows = enumerate(_split(file, layout.options.separator or ","), 1)
+    with _opened(path, layout, span) as file:
+        rows = enumerate(_split(file, layout.options.separator or ","), span.above + 1)
         for number, row in islice(rows, layout.skip, None):
             if not (row and row[0].strip()) and not "".join(row).strip():
                 blank.append(number)

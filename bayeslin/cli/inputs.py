@@ -1,0 +1,69 @@
+"""Open the tables and saved fits that a command names."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from bayeslin.cli.config import Settings
+from bayeslin.cli.specification import require_columns
+from bayeslin.data.files.options import Options
+from bayeslin.data.files.source import TABLES, Piece, files_in, joined, pieces_of
+from bayeslin.errors import InputError, listing
+from bayeslin.results.fit import Fit
+from bayeslin.results.saving import load
+
+PIECE_BYTES = 16_000_000
+
+
+def input_paths(settings: Settings) -> list[Path]:
+    """Every file and folder that the settings read."""
+    given = [settings[key] for key in ("config", "data", "held_out") if key in settings]
+    return [*given, *(file for path in given if path.is_dir() for file in files_in(path))]
+
+
+def pieces_in(
+    path: Path, settings: Settings, text: Iterable[str] = (), whole: bool = False
+) -> list[Piece]:
+    """The table, with these columns read as text besides those that the settings name."""
+    options = Options(**settings.get("file", {})).checked()
+    size = None if whole else PIECE_BYTES
+    pieces = pieces_of(path, replace(options, text=(*options.text, *text)), size)
+    if path == settings.get("data"):
+        require_columns(options.text, pieces[0].names)
+    return pieces
+
+
+def held_out_rows(settings: Settings, fit: Fit) -> dict[str, Any]:
+    """The `X` and `weights` of --held-out, read as the training table was, or nothing."""
+    if "held_out" not in settings:
+        return {}
+    encoder, weights = fit.model.design.encoder, settings.get("weights")
+    if not encoder.finds_y:
+        raise InputError("This fit was given its response apart from its table. Use its score.")
+    target = encoder.recipe.response if encoder.recipe else None
+    response = [source.name for source in target.sources] if target else [encoder.response]
+    pieces = pieces_in(settings["held_out"], settings, encoder.text_columns, whole=True)
+    needed = [*encoder.columns, *response, *filter(None, [weights])]
+    require_present(needed, pieces[0].names, settings["held_out"])
+    frame = joined(pieces, [piece.read(needed) for piece in pieces], needed)
+    return {"X": frame, "weights": weights}
+
+
+def require_present(needed: Iterable[str], names: Sequence[str], path: Path) -> None:
+    if absent := [name for name in needed if name not in names]:
+        raise InputError(
+            f"{path} lacks the columns {listing(absent)}, which the fit uses. "
+            f"Add them. It has {listing(names)}."
+        )
+
+
+def load_fit(path: Path) -> Fit:
+    if path.suffix.lower() in (*TABLES, ".toml"):
+        raise InputError(
+            f"{path} is not a saved fit, and one must come first. Make one with "
+            "`bayeslin fit DATA -y COLUMN -o fit.nc`."
+        )
+    if not isinstance(fit := load(path), Fit):
+        raise InputError(f"{path} holds a summary of rows, and no fit. Fit it in Python first.")
+    return fit

@@ -1,0 +1,75 @@
+"""`bayeslin predict`: one row of predictions for each row of a table, a piece at a time."""
+
+import threading
+import warnings
+from dataclasses import dataclass
+from itertools import starmap
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bayeslin.cli.config import Settings
+from bayeslin.cli.inputs import input_paths, load_fit, pieces_in, require_present
+from bayeslin.cli.messages import say
+from bayeslin.cli.outputs import check_outputs, write_table
+from bayeslin.cli.specification import require_columns
+from bayeslin.cli.workers import workers
+from bayeslin.data.files.source import Piece, has_labels
+from bayeslin.errors import DataWarning, warn
+from bayeslin.results.fit import Fit
+
+RESULTS = ("mean", "sd", "lower", "upper")
+BLOCK_CELLS = 2**24  # categories can make the model far wider than the table
+ONE_AT_A_TIME = threading.Lock()  # the threads of a worker share its record of warnings
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """All that a worker needs to predict a piece."""
+
+    fit: Fit
+    keep: tuple[str, ...]
+    weights: str | None
+    level: float
+    noise: bool
+
+    def __call__(self, piece: Piece, number: int) -> tuple[Any, list[str]]:
+        """The predictions with their warnings, which would otherwise stay in a worker's log."""
+        columns = self.fit.model.design.encoder.columns
+        frame = piece.read({*columns, *self.keep, *filter(None, [self.weights])})
+        step = max(BLOCK_CELLS // max(len(self.fit.names), 1), 1)
+        with ONE_AT_A_TIME, warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", DataWarning)
+            starts = range(0, len(frame) or 1, step)
+            table = pd.concat(self._predicted(frame.iloc[j : j + step]) for j in starts)
+        kept = {f"{name}_given" if name in RESULTS else name: name for name in self.keep}
+        found = {"row": frame.index.array} if has_labels(frame) else {}
+        found |= {new: frame[name].array for new, name in kept.items()}
+        found |= {name: table[name].array for name in table}
+        return pd.DataFrame(found), [str(warning.message) for warning in caught]
+
+    def _predicted(self, frame: Any) -> Any:
+        return self.fit.predict(frame, self.level, self.noise, self.weights).to_frame()
+
+
+def run_predict(path: Path, settings: Settings, keep: tuple[str, ...], noise: bool) -> None:
+    output, weights = settings.get("output"), settings.get("weights")
+    check_outputs({"table": output}, [path, *input_paths(settings)])
+    fit, level = load_fit(path), settings.get("level", 0.95)
+    encoder = fit.model.design.encoder
+    copied = [name for name in keep if name not in (*encoder.columns, weights)]
+    pieces = pieces_in(settings["data"], settings, [*encoder.text_columns, *copied])
+    require_present(encoder.columns, pieces[0].names, settings["data"])
+    require_columns([*keep, *filter(None, [weights])], pieces[0].names)
+    spread = f"with {100 * level:g}% intervals" if fit.posterior.has_spread else "without intervals"
+    say(f"Predicting {encoder.response}, {spread}")
+    with workers(settings.get("scheduler")) as pool:
+        results = pool.map(Predictor(fit, keep, weights, level, noise), pieces, "Predicting")
+        write_table(output, starmap(_warned, results))
+
+
+def _warned(table: Any, messages: list[str]) -> Any:
+    for message in messages:
+        warn(message)
+    return table

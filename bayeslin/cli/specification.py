@@ -1,0 +1,124 @@
+"""From settings to the arguments of `bayeslin.fit`, refusing mistakes before any rows are read."""
+
+import inspect
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from bayeslin import api
+from bayeslin.cli.config import Settings, names_in
+from bayeslin.data.formula import check_formula, parse
+from bayeslin.errors import InputError, unknown
+from bayeslin.inference import methods
+from bayeslin.model.covariance import near
+from bayeslin.model.distributions import from_table
+from bayeslin.model.resolve import LIKELIHOODS, canonical, resolve_likelihood, resolve_prior
+
+PASSED = ("method", "intercept", "sigma", "standardize", "seed")
+KERNEL_PARTS = ("kernel", "sum", "product")
+
+
+@dataclass(frozen=True)
+class Variables:
+    """The part that each of a table's columns plays."""
+
+    formula: str | None
+    response: str | None
+    weights: str | None
+    counts: str | None
+    missing: str
+    ignored: tuple[str, ...]
+    needed: tuple[str, ...]
+
+    def table(self, frame: Any) -> Any:
+        """The frame without the ignored columns."""
+        for name in filter(None, (self.response, self.weights, self.counts)):
+            cells = frame[name].dropna() if frame[name].dtype.kind == "O" else frame[name].iloc[:0]
+            if len(cells) and isinstance(cell := cells.iloc[0], str):
+                raise InputError(
+                    f"Column {name!r} must hold numbers, but it has text such as {cell!r}. "
+                    "Choose another column."
+                )
+        return frame.drop(columns=list(self.ignored), errors="ignore") if self.ignored else frame
+
+    def arguments(self, frame: Any) -> dict[str, Any]:
+        """For `bayeslin.fit`."""
+        frame = self.table(frame)
+        given = {"X": self.formula, "data": frame} if self.formula else {"X": frame}
+        roles = {"y": self.response, "weights": self.weights, "counts": self.counts}
+        return given | roles | {"missing": self.missing}
+
+
+def variables_of(settings: Settings, names: Sequence[str]) -> Variables:
+    """The formula is vetted here, before any of it is evaluated."""
+    formula, response = settings.get("formula"), settings.get("response")
+    if bool(formula) == bool(response) or "~" not in (formula or "~"):
+        example = f"{names[-1]!r}" if names else "COLUMN"
+        raise InputError(
+            f"Say what to predict, in one way: --response {example}, or --formula as in "
+            "'y ~ a + b'. In a config, the keys are response and formula."
+        )
+    weights, counts = settings.get("weights"), settings.get("counts")
+    roles = [name for name in (response, weights, counts) if name]
+    ignored = names_in(settings, "ignore")
+    require_columns([*roles, *ignored], names)
+    if both := set(roles) & set(ignored):
+        raise InputError(f"The column {both.pop()!r} is both used and ignored. Choose one.")
+    needed = kept = [name for name in names if name not in ignored]
+    if formula:
+        check_formula(formula, kept)
+        parsed = parse(formula, kept, roles)
+        parts = [part.expression for term in parsed.terms for part in term]
+        used = {*roles, *(name for e in [parsed.response, *parts] if e for name in e.columns)}
+        needed = [name for name in kept if name in used]
+    missing = settings.get("missing", "raise")
+    return Variables(formula, response, weights, counts, missing, ignored, tuple(needed))
+
+
+def require_columns(wanted: Sequence[str], names: Sequence[str]) -> None:
+    for name in wanted:
+        if name not in names:
+            raise InputError(unknown("column", name, names))
+
+
+def model_of(settings: Settings) -> dict[str, Any]:
+    """The keywords of `bayeslin.fit` that say nothing of the table."""
+    model = {key: _value(key, settings[key]) for key in PASSED if key in settings}
+    for key, resolve in (("prior", resolve_prior), ("likelihood", resolve_likelihood)):
+        if isinstance(given := settings.get(key), dict):
+            name = "gp" if {"kernel", "inducing"} & given.keys() else "normal"
+            given = {"name": "elastic_net" if "l1_ratio" in given else name} | _table(given)
+            _require_keywords(key, given)
+        if given is not None:
+            model[key] = resolve(given)
+    if str(model.get("method")).strip().lower() != "gp":  # which `fit` explains
+        model["method"] = canonical("method", model.get("method", "auto"), methods.NAMES)
+    options = settings.get("options", {})
+    for key in options.keys() & inspect.signature(api.fit).parameters.keys():
+        raise InputError(f"{key!r} is not an option of a method. Move it out of [options].")
+    return model | options
+
+
+def _require_keywords(kind: str, table: dict[str, Any]) -> None:
+    if kind == "likelihood":  # a prior checks its own
+        chosen = LIKELIHOODS[canonical(kind, table["name"], LIKELIHOODS)]
+        valid = [field.name for field in fields(chosen)]
+        for key in table.keys() - {"name", *valid}:
+            raise InputError(unknown(f"{table['name']} keyword", key, valid))
+
+
+def _table(table: dict[str, Any]) -> dict[str, Any]:
+    return {key: _value(key, value) for key, value in table.items()}
+
+
+def _value(key: str, value: Any) -> Any:
+    """A table is a kernel where one belongs, and otherwise a hyperparameter's prior."""
+    if isinstance(value, list):
+        return [_value(key, item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if key in KERNEL_PARTS:
+        return _table(value)
+    if value.keys() - {"spread"} == {"near"}:
+        return near(value["near"], value.get("spread", 1.0))
+    return from_table(value)
