@@ -138,5 +138,8 @@ class Dormant:
         with np.errstate(over="ignore"):  # far in a tail, the density is rightly 0
             return self.law.logpdf(x)
 
+    def sample(self, key: Any, shape: tuple[int, ...] = ()) -> Any:
+        return self.awake().sample(key, shape)
+
     def __repr__(self) -> str:
         return self.text

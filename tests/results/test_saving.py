@@ -18,6 +18,7 @@ from support import in_new_process
 
 import bayeslin as bl
 from bayeslin import storage
+from bayeslin.checks.prior_draws import draw_parameters
 
 LINEAR = [kind for kind in KINDS if not kind.startswith("gp")]
 
@@ -129,6 +130,15 @@ def test_a_loaded_summary_joins_others_and_fits_as_the_rows_do(path):
 def test_the_best_fit_of_a_path_is_saved_and_the_path_pickles(reloaded):
     found = bl.path(X, y, cv=3)
     assert_same_fit(reloaded(found.best), pickle.loads(pickle.dumps(found)).best, NEW_X)
+
+
+def test_the_stated_priors_of_a_loaded_fit_can_be_drawn_from(reloaded):
+    fit = fitted("ridge_stated_priors")[0]
+    ours, theirs = (
+        draw_parameters(each.model, 20, np.random.default_rng(0))[0]
+        for each in (reloaded(fit), fit)
+    )
+    np.testing.assert_allclose(ours["coef"], theirs["coef"], rtol=1e-6)
 
 
 def test_a_loaded_prior_serves_in_a_new_fit(reloaded):
