@@ -2,8 +2,8 @@
 
 import threading
 import warnings
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,6 @@ from bayeslin.data.files.source import Piece, has_labels
 from bayeslin.errors import DataWarning, warn
 from bayeslin.results.fit import Fit
 
-RESULTS = ("mean", "sd", "lower", "upper")
 BLOCK_CELLS = 2**24  # categories can make the model far wider than the table
 ONE_AT_A_TIME = threading.Lock()  # the threads of a worker share its record of warnings
 
@@ -43,8 +42,8 @@ class Predictor:
             warnings.simplefilter("always", DataWarning)
             starts = range(0, len(frame) or 1, step)
             table = pd.concat(self._predicted(frame.iloc[j : j + step]) for j in starts)
-        kept = {f"{name}_given" if name in RESULTS else name: name for name in self.keep}
         found = {"row": frame.index.array} if has_labels(frame) else {}
+        kept = {f"{n}_given" if n in table or n in found else n: n for n in self.keep}
         found |= {new: frame[name].array for new, name in kept.items()}
         found |= {name: table[name].array for name in table}
         return pd.DataFrame(found), [str(warning.message) for warning in caught]
@@ -66,10 +65,14 @@ def run_predict(path: Path, settings: Settings, keep: tuple[str, ...], noise: bo
     say(f"Predicting {encoder.response}, {spread}")
     with workers(settings.get("scheduler")) as pool:
         results = pool.map(Predictor(fit, keep, weights, level, noise), pieces, "Predicting")
-        write_table(output, starmap(_warned, results))
+        write_table(output, _tables(results))
 
 
-def _warned(table: Any, messages: list[str]) -> Any:
-    for message in messages:
-        warn(message)
-    return table
+def _tables(results: Iterable[tuple[Any, list[str]]]) -> Iterator[Any]:
+    """All with the first one's columns, as perhaps only some files label their rows."""
+    columns = None
+    for table, messages in results:
+        for message in messages:
+            warn(message)
+        columns = table.columns if columns is None else columns
+        yield table.reindex(columns=columns)

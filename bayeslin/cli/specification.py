@@ -7,6 +7,7 @@ from typing import Any
 
 from bayeslin import api
 from bayeslin.cli.config import Settings, names_in
+from bayeslin.data.design import check_missing
 from bayeslin.data.formula import check_formula, parse
 from bayeslin.errors import InputError, unknown
 from bayeslin.inference import methods
@@ -29,9 +30,10 @@ class Variables:
     missing: str
     ignored: tuple[str, ...]
     needed: tuple[str, ...]
+    removed: tuple[str, ...]  # named only to be left out, as in y ~ . - id
 
     def table(self, frame: Any) -> Any:
-        """The frame without the ignored columns."""
+        """The frame with each column that the formula names, and none that is ignored."""
         for name in filter(None, (self.response, self.weights, self.counts)):
             cells = frame[name].dropna() if frame[name].dtype.kind == "O" else frame[name].iloc[:0]
             if len(cells) and isinstance(cell := cells.iloc[0], str):
@@ -39,6 +41,8 @@ class Variables:
                     f"Column {name!r} must hold numbers, but it has text such as {cell!r}. "
                     "Choose another column."
                 )
+        if unread := [name for name in self.removed if name not in frame]:
+            frame = frame.reindex(columns=[*frame, *unread])
         return frame.drop(columns=list(self.ignored), errors="ignore") if self.ignored else frame
 
     def arguments(self, frame: Any) -> dict[str, Any]:
@@ -72,7 +76,9 @@ def variables_of(settings: Settings, names: Sequence[str]) -> Variables:
         used = {*roles, *(name for e in [parsed.response, *parts] if e for name in e.columns)}
         needed = [name for name in kept if name in used]
     missing = settings.get("missing", "raise")
-    return Variables(formula, response, weights, counts, missing, ignored, tuple(needed))
+    check_missing(missing)
+    removed = tuple(name for name in set(kept).difference(needed) if name in (formula or ""))
+    return Variables(formula, response, weights, counts, missing, ignored, tuple(needed), removed)
 
 
 def require_columns(wanted: Sequence[str], names: Sequence[str]) -> None:
