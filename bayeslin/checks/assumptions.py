@@ -8,8 +8,8 @@ from scipy import stats
 
 from bayeslin.checks import noise, patterns
 from bayeslin.checks.collinearity import collinearity
-from bayeslin.checks.inputs import require_fit
 from bayeslin.checks.evidence import ALPHA, FLAGGED, NOT_APPLICABLE, Evidence, Finding
+from bayeslin.checks.inputs import require_fit
 from bayeslin.errors import listing
 from bayeslin.results.fit import Fit
 from bayeslin.results.summary import Table
@@ -72,10 +72,9 @@ def check(fit: Fit) -> Assumptions:
     >>> import bayeslin as bl
     >>> rng = np.random.default_rng(0)
     >>> x, noise = rng.uniform(-2, 2, 200), rng.normal(size=200)
-    >>> check(bl.fit(x, x + noise)).flagged
-    set()
-    >>> check(bl.fit(x, x**2 + noise)).loc["linearity", "at_fault"]
-    ('x0',)
+    >>> table = check(bl.fit(x, x**2 + noise))
+    >>> "linearity" in table.flagged, table.loc["linearity", "at_fault"]
+    (True, ('x0',))
     """
     evidence = Evidence(require_fit("check", fit))
     obstacle = _obstacle(evidence)

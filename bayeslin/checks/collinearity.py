@@ -44,7 +44,9 @@ def collinearity(evidence: Evidence) -> Finding:
         inflation[i] = np.sum((block.T @ block) * (inverse @ inverse.T)) / len(own)
         others[i] = columns - len(own)
     p = len(terms) * stats.f.sf((inflation - 1) * (n - others) / others, others, n - others)
-    faulty = (p < ALPHA) & (inflation * (n - others) / n >= LEAST_INFLATION)
+    # What the largest factor typically is among unrelated columns.
+    chance = 1 + stats.f.isf(0.5 / len(terms), others, n - others) * others / (n - others)
+    faulty = (p < ALPHA) & (inflation / chance >= LEAST_INFLATION)
     order, names = np.lexsort((-inflation, ~faulty)), list(terms)
     worst = order[0]
     return judged(

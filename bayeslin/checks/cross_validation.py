@@ -78,7 +78,8 @@ def _result(fit: Fit, found: HeldOut) -> Loo:
             *notes,
             f"Pareto k is above {limit:.2f} for {named_rows(unreliable)}. The fit leans on them, "
             "so their scores are too high. Look at them with bl.check, or try "
-            "likelihood='student_t' or a stronger prior.",
+            "likelihood='student_t' or a stronger prior. If they are many, score held-out rows "
+            "with fit.score.",
         ]
     coords = {"row": row_labels(rows)}
     filled = {
@@ -97,7 +98,8 @@ def _result(fit: Fit, found: HeldOut) -> Loo:
 
 def _error(values: np.ndarray, counts: np.ndarray) -> float:
     """The standard error of a sum over the rows."""
-    return float(np.sqrt(counts @ (values - np.average(values, weights=counts)) ** 2))
+    n, squares = counts.sum(), counts @ (values - np.average(values, weights=counts)) ** 2
+    return float(np.sqrt(squares * n / max(n - 1, 1)))
 
 
 def compare(fits: Mapping[Any, Fit]) -> Table:

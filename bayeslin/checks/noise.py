@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import special, stats
 
-from bayeslin.checks.inputs import copies, labels_at, named_rows
 from bayeslin.checks.evidence import ALPHA, NOT_APPLICABLE, Evidence, Finding, judged
+from bayeslin.checks.inputs import copies, labels_at, named_rows
 from bayeslin.checks.patterns import has_order
 
 LEAST_CORRELATION = 0.1  # it makes the standard error of a mean 10% too small
@@ -14,7 +14,7 @@ LEAST_MISFIT = 0.01  # of 1 - W: about a skewness of 0.4, or a t with 7 degrees 
 SHAPIRO_ROWS = 5_000  # as far as SciPy's p-value holds
 MOST_OUTLYING = 0.2  # the share of the rows that can be outliers
 LEAST_SHARE = 0.01  # of the squared residuals, for outliers to matter
-GROSS = 8.0  # an outlier this far out, in normal sds, matters however many rows there are
+GROSS = 1.5  # an outlier this many times further out than clean rows reach always matters
 
 
 def independence(evidence: Evidence) -> Finding:
@@ -112,7 +112,8 @@ def outliers(evidence: Evidence) -> Finding:
         found, far = _confirmed(evidence, found)
     leverage, squares = residuals.leverage[found], rows.counts * size**2
     moves_fit = np.any(size[found] ** 2 * leverage / (1 - leverage) >= 1)
-    matters = moves_fit or far.max() >= GROSS or squares[found].sum() >= LEAST_SHARE * squares.sum()
+    gross = far.max() >= GROSS * np.sqrt(2 * np.log(evidence.fit.model.n))
+    matters = moves_fit or gross or squares[found].sum() >= LEAST_SHARE * squares.sum()
     labels = labels_at(rows, found)
     return judged(
         p[beyond].min(),

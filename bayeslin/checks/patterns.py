@@ -1,7 +1,8 @@
 """Look for a pattern in the mean or the spread of the residuals, along each column."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations
+from keyword import iskeyword
 
 import numpy as np
 from scipy import stats
@@ -46,7 +47,8 @@ def linearity(evidence: Evidence) -> Finding:
     named = [sources[j] for j in order if faulty[j] and share[j] > share[order[0]] / 4]
     columns = _columns(named)
     kind = f"product of {worst[0]} and {worst[1]}" if len(worst) > 1 else f"curve in {worst[0]}"
-    term = ":".join(worst) if len(worst) > 1 else f"bs({columns[0] if columns else 'x'}, df=5)"
+    typed = [_typed(evidence, name) for name in (worst if len(worst) > 1 else [*columns, "x"])]
+    term = ":".join(typed) if len(worst) > 1 else f"bs({typed[0]}, df=5)"
     return judged(
         p[order[0]],
         faulty.any(),
@@ -54,6 +56,16 @@ def linearity(evidence: Evidence) -> Finding:
         columns,
         f"Add a term such as {term} to a formula, model log(y), or fit with prior='gp'.",
     )
+
+
+def _typed(evidence: Evidence, name: str) -> str:
+    """How a formula refers to this column, or to the category that it is a level of."""
+    encoder = evidence.fit.model.design.encoder
+    terms = (t for t, own in encoder.terms().items() if name in (encoder.names[j] for j in own))
+    term = next(terms, "x").strip("`")
+    if term not in encoder.columns:
+        return "x"
+    return term if term.isidentifier() and not iskeyword(term) else f"`{term}`"
 
 
 def _added_terms(
@@ -187,5 +199,5 @@ def _apart(values: np.ndarray, units: np.ndarray) -> np.ndarray:
     return values - units * np.einsum("ij,ij->j", values, units)
 
 
-def _columns(sources: list[tuple[str, ...]]) -> list[str]:
+def _columns(sources: Sequence[tuple[str, ...]]) -> list[str]:
     return list(dict.fromkeys(n for s in sources for n in s if n not in (FITTED, ORDER, WEIGHTS)))

@@ -67,7 +67,7 @@ def sensitivity(fit: Fit) -> Sensitivity:
     found = []
     for name in names:
         for draws in posterior.flat[name].reshape(len(log_prior), -1).T:
-            prior, likelihood = _distances(draws, weights)
+            prior, likelihood = (_distance(draws, each) for each in weights)
             verdict = OK if prior < THRESHOLD else CONFLICT if likelihood >= THRESHOLD else WEAK
             is_scale = name in ("tau", "slab")  # they are meant to follow the prior's form
             found.append((prior, likelihood, PART_OF_PRIOR if is_scale else verdict))
@@ -76,9 +76,9 @@ def sensitivity(fit: Fit) -> Sensitivity:
     notes = [f"The priors scaled are the proper ones, on {listing(log_priors) or 'nothing'}."]
     if model.kind == "linear" and model.is_horseshoe:
         notes.append("The horseshoe's local scales are left as they are.")
-    if table.flagged:
+    if flagged := table.flagged:
         notes.append(
-            f"The prior matters for {listing([n for n in labels if n in table.flagged], 6)}. That "
+            f"The prior matters for {listing([n for n in labels if n in flagged], 6)}. That "
             "is what shrinkage is for, but if you did not mean it, widen the prior or try "
             "prior='horseshoe', and set the fits side by side with bl.compare."
         )
@@ -127,13 +127,9 @@ def _weights(log_density: np.ndarray) -> np.ndarray | None:
     return np.exp([array_stats.power_scale_lw(log_density, alpha=power) for power in POWERS])
 
 
-def _distances(draws: np.ndarray, weights: list[np.ndarray | None]) -> list[float]:
-    order = np.argsort(draws)  # once, as ArviZ sorts eight times
-    return [
-        0.0
-        if each is None or not np.ptp(draws)
-        else float(
-            array_stats.power_scale_sense(draws[None, order], *each[:, None, order], *POWERS)
-        )
-        for each in weights
-    ]
+def _distance(draws: np.ndarray, weights: np.ndarray | None) -> float:
+    if weights is None or not np.ptp(draws):
+        return 0.0
+    order = np.argsort(draws)  # ArviZ sorts four times, which is quick once they are in order
+    lower, upper = weights[:, None, order]
+    return float(array_stats.power_scale_sense(draws[None, order], lower, upper, *POWERS))

@@ -24,3 +24,20 @@ def test_the_table_sets_statsmodels_beside_the_posterior():
 def test_it_says_where_least_squares_is_not_unique():
     fit = bl.fit(*regression(3), prior=bl.Normal(scale=1), sigma=1, method="nuts")
     assert "not unique" in repr(bl.compare_ols(fit))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *({"method": method} for method in ("ols", "mle", "conjugate", "map", "svi")),
+        {"method": "gibbs", "prior": "horseshoe"},
+        {"method": "mle", "likelihood": "huber"},
+    ],
+    ids=str,
+)
+def test_every_linear_method_has_the_same_baseline(settings):
+    X, y = regression()
+    fit = bl.fit(X, y, **settings)
+    table = bl.compare_ols(fit)
+    np.testing.assert_allclose(table["ols"], sm.OLS(y, sm.add_constant(X)).fit().params)
+    np.testing.assert_allclose(table["estimate"][1:], fit.coef)
