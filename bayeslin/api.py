@@ -1,5 +1,7 @@
 """The front door: input to design, design to model, model through a method to a `Fit`."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from bayeslin.data.design import Design, formula_and_table, read_design
@@ -104,23 +106,23 @@ def fit(
     if str(method).strip().lower() == "gp":
         raise UnsupportedError("A Gaussian process is a prior, not a method. Give prior='gp'.")
     method = canonical("method", method, methods.NAMES)
-    if prior is None:
-        prior = "flat" if method in ("ols", "mle") else "normal"
+    if prior is None and method in ("ols", "mle"):
+        prior = "flat"
     run = Run(whole("seed", seed, 0), None if progress is None else flag("progress", progress))
-    prior, likelihood = resolve_prior(prior), resolve_likelihood(likelihood)
-    intercept = _intercept(intercept)
-    settings = (checked_positive("sigma", sigma), flag("standardize", standardize))
-    design = _design(X, y, data, weights, counts, missing, intercept is not False)
-    if is_numpyro(intercept) and not design.encoder.intercept:
-        raise InputError(
-            "The formula removes the intercept, but intercept= gives it a prior. Keep only one."
-        )
-    intercept = intercept if design.encoder.intercept else False
-    if prior.kind == "linear":
-        require_within_limits(design, prior, likelihood, method, options)
-    if prior.kind == "gp" or not isinstance(likelihood, NormalNoise):
-        design = design.dense()
-    model = MODELS[prior.kind].build(design, prior, likelihood, intercept, *settings)
+    model = model_of(
+        X,
+        y,
+        data=data,
+        prior=prior,
+        likelihood=likelihood,
+        intercept=intercept,
+        sigma=sigma,
+        weights=weights,
+        counts=counts,
+        standardize=standardize,
+        missing=missing,
+        admit=partial(require_within_limits, method=method, options=options),
+    )
     chosen = methods.choose(method, model)
     return Fit(methods.compute(chosen, model, run, options), chosen.name, run.seed)
 
@@ -211,6 +213,38 @@ def compress(
     encoder = earlier.encoder if earlier and (earlier.encoder.names or earlier.moments.n) else None
     settings = (missing, flag("intercept", intercept), encoder)
     return Compressed(summarize(X, y, data, weights, counts, *settings))
+
+
+def model_of(
+    X: Any,
+    y: Any = None,
+    *,
+    data: Any = None,
+    prior: Any = None,
+    likelihood: Any = "normal",
+    intercept: Any = True,
+    sigma: Any = None,
+    weights: Any = None,
+    counts: Any = None,
+    standardize: bool = True,
+    missing: str = "raise",
+    admit: Callable[..., None] | None = None,
+) -> Any:
+    """The model of these arguments of `fit`. `admit` may refuse a linear one before the work."""
+    prior = resolve_prior("normal" if prior is None else prior)
+    likelihood, intercept = resolve_likelihood(likelihood), _intercept(intercept)
+    settings = (checked_positive("sigma", sigma), flag("standardize", standardize))
+    design = _design(X, y, data, weights, counts, missing, intercept is not False)
+    if is_numpyro(intercept) and not design.encoder.intercept:
+        raise InputError(
+            "The formula removes the intercept, but intercept= gives it a prior. Keep only one."
+        )
+    intercept = intercept if design.encoder.intercept else False
+    if prior.kind == "linear" and admit:
+        admit(design, prior, likelihood)
+    if prior.kind == "gp" or not isinstance(likelihood, NormalNoise):
+        design = design.dense()
+    return MODELS[prior.kind].build(design, prior, likelihood, intercept, *settings)
 
 
 def _design(

@@ -1,6 +1,9 @@
 """Summarize one chunk of rows: by an encoding of its own, or by one that it is given."""
 
+import operator
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +20,7 @@ from bayeslin.data.recipe import Recipe, filled, incomplete, keeps_gaps
 from bayeslin.data.rows import Rows
 from bayeslin.errors import InputError, listing
 
+ENCODED_CELLS = 2**23
 AFRESH = "Compress all the chunks in one call, so that the encoding is learned from them all"
 
 
@@ -36,10 +40,10 @@ class Reading(NamedTuple):
     missing: str
     intercept: bool
 
-    def design(self, chunk: Chunk, to_join: bool = False) -> Design:
+    def design(self, chunk: Chunk, **purpose: bool) -> Design:
         X, data = (self.formula, chunk.X) if self.formula else (chunk.X, None)
-        settings = (self.missing, self.intercept, to_join)
-        return read_design(X, chunk.y, data, chunk.weights, chunk.counts, *settings)
+        settings = (self.missing, self.intercept)
+        return read_design(X, chunk.y, data, chunk.weights, chunk.counts, *settings, **purpose)
 
 
 def summary_of(reading: Reading, chunk: Chunk) -> Design:
@@ -60,10 +64,21 @@ def summary_like(encoder: Encoder, chunk: Chunk) -> Design:
     if recipe is None:
         rows = encoder.rows(X, y, weights, counts).used()
     else:
-        recipe, rows, dropped = _encoded(encoder, recipe, chunk._replace(y=y))
+        recipe, rows, cells, dropped = _read(encoder, recipe, chunk._replace(y=y))
     if not len(rows):
         return _empty(encoder, dropped)
-    return Design(with_dropped(replace(encoder, recipe=recipe), dropped), moments_of(rows))
+    parts = _encoded(recipe, rows, cells, len(encoder.names)) if recipe else [rows]
+    moments = reduce(operator.add, map(moments_of, parts))
+    return Design(with_dropped(replace(encoder, recipe=recipe), dropped), moments)
+
+
+def _encoded(recipe: Recipe, rows: Rows, cells: dict[str, Cells], width: int) -> Iterator[Rows]:
+    """A block at a time, since one column of text may become thousands of the model's."""
+    step = max(ENCODED_CELLS // (width + 1), 4 * width)
+    for start in range(0, len(rows), step):
+        part = slice(start, start + step)
+        some = rows.take(part)
+        yield replace(some, X=recipe.matrix({n: c[part] for n, c in cells.items()}, some.index))
 
 
 def _empty(encoder: Encoder, dropped: int) -> Design:
@@ -72,8 +87,8 @@ def _empty(encoder: Encoder, dropped: int) -> Design:
     return Design(with_dropped(encoder, dropped), nothing)
 
 
-def _encoded(encoder: Encoder, recipe: Recipe, chunk: Chunk) -> tuple[Recipe, Rows, int]:
-    """The recipe with these rows' shares and ranges, the rows, and how many were incomplete."""
+def _read(encoder: Encoder, recipe: Recipe, chunk: Chunk) -> tuple[Recipe, Rows, Any, int]:
+    """The recipe with these rows' shares and ranges, the rows, their cells, and the number lost."""
     X, y, weights, counts = chunk
     table, target = encoder.table_of(X), recipe.response
     if target and not (isinstance(y, str) and y == encoder.response):
@@ -89,7 +104,7 @@ def _encoded(encoder: Encoder, recipe: Recipe, chunk: Chunk) -> tuple[Recipe, Ro
         rows = rows.take(kept)
         cells, needed = ({n: c[kept] for n, c in part.items()} for part in (cells, needed))
     if not len(rows):
-        return recipe, rows, int(dropped.sum())
+        return recipe, rows, cells, int(dropped.sum())
     numbers = [s for s in recipe.sources if s.fill is not None and not s.flagged]
     if unmarked := [s.name for s in numbers if gaps_in(cells[s.name]).any()]:
         raise InputError(
@@ -101,8 +116,7 @@ def _encoded(encoder: Encoder, recipe: Recipe, chunk: Chunk) -> tuple[Recipe, Ro
         target = target.spanning(needed, rows.y)
     complete = filled(recipe.sources, cells)
     factors = tuple(_counted(f, cells if keeps_gaps(f) else complete, rows) for f in recipe.factors)
-    recipe = replace(recipe, factors=factors, response=target)
-    return recipe, replace(rows, X=recipe.matrix(cells, rows.index)), int(dropped.sum())
+    return replace(recipe, factors=factors, response=target), rows, cells, int(dropped.sum())
 
 
 def _counted(factor: Factor, cells: dict[str, Cells], rows: Rows) -> Factor:

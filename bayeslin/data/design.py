@@ -87,12 +87,13 @@ def read_design(
     missing: str = "raise",
     intercept: bool = True,
     to_join: bool = False,
+    encode: bool = True,
 ) -> Design:
     """Check the user's input, and learn how to encode it.
 
     Without an `intercept`, the first category has a column for every level. X may be a formula
     that is already parsed. A design `to_join` with others keeps the levels of a categorical type
-    that no row has, and no copy of X.
+    that no row has, and no copy of X. Without `encode`, only the encoder is of use.
     """
     check_missing(missing)
     formula, X, y = formula_and_table(X, y, data)
@@ -123,6 +124,9 @@ def read_design(
     formula = replace(formula, intercept=encoder.intercept)
     recipe, rows, cells, notes = learn(formula, columns, given, encoder.response, missing, to_join)
     live = np.count_nonzero((given.weights != 0) & (given.counts != 0))
+    if encode:
+        rows = replace(rows, X=recipe.matrix(cells, rows.index))
+    recipe.require_room(0)
     return _learned(replace(encoder, dropped=int(live) - len(rows)), recipe, rows, cells, notes)
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,9 +34,9 @@ class NoRows(InputError):
 def learn(
     formula: Formula, table: Table, given: Rows, response: str, missing: str, unused: bool
 ) -> tuple[Recipe, Rows, dict[str, Cells], list[str]]:
-    """The recipe, the encoded rows, their cells, and notes on what was done.
+    """The recipe, the rows that it keeps, their cells, and notes on what was done.
 
-    `given` has no X yet, and NaN for any missing y, weight or count.
+    No rows have an X yet. `given` has NaN for any missing y, weight or count.
     """
     live = (given.weights != 0) & (given.counts != 0)
     if not live.any():
@@ -73,8 +74,7 @@ def learn(
         target, y = _response(formula.response, {s: c[kept] for s, c in targets.items()}, rows)
     blocks = _blocks([[parts[part] for part in term] for term in terms], factors, formula.intercept)
     recipe = Recipe(sources, factors, tuple(blocks), missing, target)
-    rows = Rows(recipe.matrix(cells, rows.index), y, rows.weights, rows.counts, rows.index)
-    return recipe, rows, cells, [*notes, *_remarks(recipe, cells)]
+    return recipe, replace(rows, y=y), cells, [*notes, *_remarks(recipe, cells)]
 
 
 def _is_marked(part: Part) -> bool:

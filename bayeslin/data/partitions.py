@@ -34,13 +34,17 @@ class Partitions:
         return self._tasks(lambda chunk, number: work(chunk), 1)[0].compute()
 
     def fold(self, work: Callable[[Chunk, int], Any], merge: Any, finish: Any = None) -> Any:
-        from dask import delayed
+        return merged_in_a_tree(self._tasks(work), merge, finish).compute()
 
-        level = self._tasks(work)
-        while len(level) > 1:
-            groups = (level[start : start + BRANCHES] for start in range(0, len(level), BRANCHES))
-            level = [delayed(reduce)(merge, group) for group in groups]
-        return (delayed(finish)(level[0]) if finish else level[0]).compute()
+
+def merged_in_a_tree(level: list[Any], merge: Any, finish: Any = None) -> Any:
+    """The delayed total of these delayed results. Its order is fixed, and so is its rounding."""
+    from dask import delayed
+
+    while len(level) > 1:
+        groups = (level[start : start + BRANCHES] for start in range(0, len(level), BRANCHES))
+        level = [delayed(reduce)(merge, group) for group in groups]
+    return delayed(finish)(level[0]) if finish else level[0]
 
 
 def _on_chunk(work: Callable[..., Any], number: int, *parts: Any) -> Any:

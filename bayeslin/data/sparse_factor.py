@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import block_diag
 
 from bayeslin.data.rows import BLOCK_CELLS, blocks
 
@@ -25,18 +26,20 @@ def sparse_factor(
     unit = np.divide(1, size, out=np.zeros(width), where=size > 0)[:, None]
     gram *= unit * unit.T
     gram[size == 0, size == 0] = 1  # a column of zeros is no weak direction
-    squares, V = np.linalg.eigh(gram)
-    count = np.count_nonzero(squares * condition**2 < squares[-1])
-    weak, strong, squares = V[:, :count], V[:, count:], squares[count:, None]
-    root = np.sqrt(squares) * strong.T
-    if count:
-        along = unit * weak
-        overlap = sum(A.T @ (A @ along) for A in _shifted(X, y, weights, shift, count))
-        leak = strong.T @ (unit * overlap) / squares  # what rounding left of the strong directions
-        along, rest = unit * (weak - strong @ leak), np.empty((0, count))
-        for A in _shifted(X, y, weights, shift, count):
-            rest = np.linalg.qr(np.vstack([rest, A @ along]), mode="r")
-        root = np.vstack([root + np.sqrt(squares) * leak @ weak.T, rest @ weak.T])
+    squares, V = np.linalg.eigh(gram[:-1, :-1])
+    count = int(np.count_nonzero(squares * condition**2 < squares[-1]))
+    # y is the last weak direction. Its residual then has a row of its own, which the rounding
+    # error of dependent columns cannot seem to explain.
+    weak, strong = block_diag(V[:, :count], 1.0), np.pad(V[:, count:], ((0, 1), (0, 0)))
+    squares = squares[count:, None]
+    shared = strong.T @ (gram @ weak) / squares  # the weak directions regressed on the strong
+    along = unit * (weak - strong @ shared)
+    left = sum(A.T @ (A @ along) for A in _shifted(X, y, weights, shift, count + 1))
+    shared += strong.T @ (unit * left) / squares  # what rounding had left of them
+    along, rest = unit * (weak - strong @ shared), np.empty((0, count + 1))
+    for A in _shifted(X, y, weights, shift, count + 1):
+        rest = np.linalg.qr(np.vstack([rest, A @ along]), mode="r")
+    root = np.vstack([np.sqrt(squares) * (strong.T + shared @ weak.T), rest @ weak.T])
     root *= size
     return np.linalg.qr(root, mode="r")
 

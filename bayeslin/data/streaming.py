@@ -100,9 +100,14 @@ def summarize(
         _require_same(reading, like)
     if chunks is None:
         return summary_like(like, given) if like else summary_of(reading, given)
+    return summarize_chunks(chunks, reading, like)
+
+
+def summarize_chunks(chunks: Chunks, reading: Reading, like: Encoder | None = None) -> Design:
+    """The summary of them all, under the encoder `like` or one that is learned from them."""
     encoder = like or _encoder_of(chunks, reading)
     summary = chunks.fold(partial(_numbered, encoder), joined)
-    if missing == "fill" and summary.encoder.dropped:
+    if reading.missing == "fill" and summary.encoder.dropped:
         warn(f"{summary.encoder.notes[-1]} Only predictors can be filled.")
     return summary
 
@@ -138,7 +143,7 @@ def _learned(reading: Reading, chunk: Chunk) -> Learned:
     """The warnings are kept for the caller, who may be on another machine."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        encoder = reading.design(chunk).encoder
+        encoder = reading.design(chunk, encode=False).encoder
     messages = [str(warning.message) for warning in caught]
     return encoder, [message for message in messages if not message.startswith(LEFT_OUT)]
 

@@ -172,6 +172,11 @@ def test_a_survey_finds_the_levels_and_gaps_that_its_sample_misses(rng, monkeypa
     assert_allclose(ours.predict(frame).mean, theirs.predict(frame).mean, atol=1e-10)
 
 
+def test_a_chunk_is_encoded_in_blocks(sales, monkeypatch):
+    monkeypatch.setattr("bayeslin.data.chunk.ENCODED_CELLS", 100)
+    assert_same_fit(bl.fit(tables(sales, 90), "y"), bl.fit(sales, "y"), sales)
+
+
 def test_text_that_names_each_row_is_left_out_of_chunks_too(sales):
     sales["id"] = [f"sale {j:x}z" for j in range(120)]
     with pytest.warns(bl.DataWarning, match="'id' is text with 120 different values"):

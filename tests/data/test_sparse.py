@@ -49,6 +49,17 @@ def test_indicators_that_sum_to_one_are_found_dependent_and_fit_under_a_prior(rn
     assert_allclose(bl.fit(X, y).summary(), bl.fit(X.toarray(), y).summary(), rtol=1e-6)
 
 
+def test_the_rounding_error_of_dependent_columns_explains_nothing(rng):
+    places = rng.integers(0, 5, (100_000, 10)) + np.arange(0, 50, 5)
+    X = sparse.csr_array((np.ones(places.size), places.ravel(), np.arange(0, places.size + 1, 10)))
+    y = X @ rng.normal(size=50) + rng.normal(size=100_000)
+    parts = sum(bl.compress(X[j::4], y[j::4]) for j in range(4))
+    dense = bl.fit(X.toarray(), y)
+    for fit in (bl.fit(X, y), bl.fit(parts)):
+        assert abs(fit.sigma - 1) < 0.01
+        assert_allclose([fit.coef, fit.coef_sd], [dense.coef, dense.coef_sd], rtol=1e-5)
+
+
 def test_empty_constant_and_distant_columns_are_as_in_dense_rows(rng):
     X, y = problem()
     X = np.column_stack([X.toarray(), 0 * y, 0 * y + 0.1, 1e8 + rng.normal(size=400)])
