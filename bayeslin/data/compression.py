@@ -153,7 +153,7 @@ def _is_centred(X: np.ndarray) -> bool:
 def _gram_in_place(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The cross-products of [1, X, y], without a copy of X."""
     ends = np.array([np.ones(len(y)), y])
-    corners, sides = ends @ ends.T, ends @ X
+    corners, sides = ends @ ends.T, np.array([end @ X for end in ends])
     gram = np.pad(X.T @ X, 1)
     gram[[0, -1], 1:-1], gram[1:-1, [0, -1]] = sides, sides.T
     gram[np.ix_([0, -1], [0, -1])] = corners

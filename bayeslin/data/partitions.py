@@ -22,7 +22,7 @@ class Partitions:
         # Optimizing each collection alone would hide the tasks that they share.
         self.parts = parts_of(X, optimize=not any(map(is_dask, given[1:])))
         roles = zip(given._fields[1:], given[1:], strict=True)
-        self.others = [aligned(name, value, X, len(self.parts)) for name, value in roles]
+        self.others = [aligned(name, value, X, self.parts) for name, value in roles]
 
     def _tasks(self, work: Callable[..., Any], count: int | None = None) -> list[Any]:
         from dask import delayed
@@ -67,10 +67,11 @@ def parts_of(collection: Any, optimize: bool = False) -> list[Any]:
     return list(parts.ravel() if hasattr(collection, "chunks") else parts)
 
 
-def aligned(name: str, value: Any, X: Any, count: int) -> list[Any]:
-    """The part of `value` that belongs to each of the `count` partitions of X."""
-    import dask.array as da
+def aligned(name: str, value: Any, X: Any, of_X: list[Any]) -> list[Any]:
+    """The part of `value` that belongs to each of these partitions of X."""
+    import dask
 
+    count = len(of_X)
     if value is None or isinstance(value, str) or np.isscalar(value):
         return [value] * count
     if is_dask(value):
@@ -84,7 +85,7 @@ def aligned(name: str, value: Any, X: Any, count: int) -> list[Any]:
             return parts
     lengths = X.chunks[0] if hasattr(X, "chunks") else (np.nan,)
     if np.isnan(lengths).any():
-        lengths = da.compute(*(part.shape[0] for part in parts_of(X)))
+        lengths = dask.compute(*(part.shape[0] for part in of_X))
     if np.shape(value)[:1] != (sum(lengths),):
         raise InputError(
             f"{name} has shape {np.shape(value)}, but X has {sum(lengths)} rows. "

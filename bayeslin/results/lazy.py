@@ -6,7 +6,6 @@ from typing import Any
 
 import dask
 import dask.array as da
-import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 
@@ -27,7 +26,7 @@ class LazyPrediction(Prediction):
         """A Dask table, with the index of the rows that were given."""
         if hasattr(self.table, "columns"):
             return self.table
-        return dd.from_dask_array(self.table, columns=COLUMNS[: self.table.shape[1]])
+        return _frames().from_dask_array(self.table, columns=COLUMNS[: self.table.shape[1]])
 
 
 def predict_lazily(
@@ -36,7 +35,7 @@ def predict_lazily(
     """`predict(X, weights=)` on each partition. `lack` is why the fit has no intervals."""
     X, columns = in_rows(X), COLUMNS[:1] if lack else COLUMNS
     parts = parts_of(X, optimize=not is_dask(weights))
-    each = zip(parts, aligned("weights", weights, X, len(parts)), strict=True)
+    each = zip(parts, aligned("weights", weights, X, parts), strict=True)
     shared = dask.delayed(predict, traverse=False)  # so that the fit is sent only once
     tables = [dask.delayed(_predicted)(shared, *part) for part in each]
     if hasattr(X, "chunks"):
@@ -47,9 +46,20 @@ def predict_lazily(
     else:
         meta = pd.DataFrame(columns=columns, index=X._meta.index, dtype=float)
         divisions = X.divisions if X.known_divisions and X.npartitions == len(parts) else None
-        table = dd.from_delayed(tables, meta, divisions, verify_meta=False)
+        table = _frames().from_delayed(tables, meta, divisions, verify_meta=False)
         mean, *spread = (table[name] for name in columns)
     return LazyPrediction(mean, lack or spread, None, table)
+
+
+def _frames() -> Any:
+    """Dask's data frames, which an installation for arrays alone lacks."""
+    try:
+        import dask.dataframe
+    except ImportError as error:
+        raise ImportError(
+            'This needs the dask extra. In a clone, run pip install ".[dask]".'
+        ) from error
+    return dask.dataframe
 
 
 def _predicted(predict: Callable[..., Prediction], X: Any, weights: Any) -> pd.DataFrame:
