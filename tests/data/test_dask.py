@@ -39,7 +39,8 @@ def test_an_array_in_any_chunks_gives_the_posterior_in_memory(client, rng):
     (X, y), weights = regression(), rng.uniform(0.5, 2, 60)
     lazy_X, lazy_y = da.from_array(X, ((1, 0, 3, *[7] * 8), 3)), da.from_array(y, 25)
     expected = bl.fit(X, y, weights=weights).summary()
-    assert_allclose(bl.fit(lazy_X, lazy_y, weights=weights).summary(), expected, rtol=1e-8)
+    found = bl.fit(lazy_X, lazy_y, weights=weights).summary()
+    assert_allclose(found, expected, rtol=1e-8, atol=1e-14)  # a probability is 1 minus another
     assert_allclose(bl.path(lazy_X, y).coef, bl.path(X, y).coef, atol=1e-8)
 
 
