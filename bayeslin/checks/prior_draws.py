@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from bayeslin import api
+from bayeslin.api import model_of
 from bayeslin.checks.inputs import copies
 from bayeslin.data.rows import Rows
 from bayeslin.errors import InputError, UnsupportedError, fraction, listing, whole
@@ -19,7 +19,6 @@ from bayeslin.model.hyperparameters import (
     InverseChi,
     ScaleFree,
     ShiftedGamma,
-    checked_positive,
     describe,
     is_fixed,
 )
@@ -117,7 +116,7 @@ def prior_predictive(
     draws, seed = whole("draws", draws), whole("seed", seed, 0)
     if isinstance(X, Fit) and (y is not None or settings):
         raise InputError("A fit brings its own data and model. Give it alone, or give X and y.")
-    model = X.model if isinstance(X, Fit) else _model(X, y, **settings)
+    model = X.model if isinstance(X, Fit) else model_of(X, y, **settings)
     rows, rng = model.design.rows, np.random.default_rng(seed)
     most = MOST_GP_ROWS if model.kind == "gp" else MOST_ROWS
     sampled = len(rows) > most
@@ -134,28 +133,6 @@ def prior_predictive(
     noise = model.likelihood.draw(rng, mean.shape, **shape) / np.sqrt(rows.weights)
     response = mean + values["sigma"][:, None] * noise
     return PriorPredictive(model, rows, values, mean, response, tuple(notes))
-
-
-def _model(
-    X: Any,
-    y: Any,
-    *,
-    data: Any = None,
-    prior: Any = None,
-    likelihood: Any = "normal",
-    intercept: Any = True,
-    sigma: Any = None,
-    weights: Any = None,
-    counts: Any = None,
-    standardize: bool = True,
-    missing: str = "raise",
-) -> Any:
-    prior = api.resolve_prior("normal" if prior is None else prior)
-    likelihood, intercept = api.resolve_likelihood(likelihood), api._intercept(intercept)
-    design = api._design(X, y, data, weights, counts, missing, intercept is not False)
-    intercept = intercept if design.encoder.intercept else False
-    settings = (checked_positive("sigma", sigma), api.flag("standardize", standardize))
-    return api.MODELS[prior.kind].build(design, prior, likelihood, intercept, *settings)
 
 
 def draw_parameters(model: Any, count: int, rng: np.random.Generator) -> tuple[Values, list[str]]:
