@@ -4,14 +4,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import click
 import numpy as np
 import pandas as pd
 
 from bayeslin.cli.config import Settings, overlaid
 from bayeslin.cli.fitting import fit_of
 from bayeslin.cli.inputs import held_out_rows, input_paths, load_fit
-from bayeslin.cli.messages import as_flags, say
+from bayeslin.cli.messages import say, show_table
 from bayeslin.cli.outputs import check_outputs, labelled, write_table
 from bayeslin.cli.specification import model_of
 from bayeslin.errors import InputError, listing
@@ -42,7 +41,7 @@ def run_compare(paths: Sequence[Path], settings: Settings) -> None:
     if output:
         write_table(output, [labelled(table, "model")])
     else:
-        click.echo(as_flags(repr(table)))
+        show_table(table)
 
 
 def _naming(name: str, step: Callable[[Settings], Any], settings: Settings) -> Any:

@@ -11,7 +11,7 @@ import click
 from bayeslin import api
 from bayeslin.cli.config import Settings
 from bayeslin.cli.inputs import held_out_rows, input_paths, pieces_in
-from bayeslin.cli.messages import as_flags, is_quiet, say
+from bayeslin.cli.messages import is_quiet, say, show_table
 from bayeslin.cli.outputs import SCREEN, check_outputs, labelled, write_table, write_text
 from bayeslin.cli.specification import model_of, variables_of
 from bayeslin.cli.workers import Here, workers
@@ -54,7 +54,7 @@ def run_fit(settings: Settings) -> None:
     if summary:
         write_table(summary, [labelled(table, "parameter")])
     elif report != SCREEN:
-        click.echo(as_flags(repr(table)))
+        show_table(table)
     if held_out:
         shown = ", ".join(f"{name} {value:.4g}" for name, value in scores.items())
         click.echo(f"On the held-out rows: {shown}", err=SCREEN in (summary, report))
@@ -112,9 +112,9 @@ def _streams(settings: Settings, model: dict[str, Any], size: int) -> bool:
         needy = "A Gaussian process" if is_gp else "Noise that is not normal"
         other = "a linear prior on terms such as bs(x, df=20)" if is_gp else "--likelihood normal"
         raise InputError(
-            f"{needy} needs all the rows in memory, so these {size / 1e6:,.0f} MB cannot be "
-            f"streamed. Fit fewer rows, give --no-stream if there is room, or use {other}, "
-            "which takes any number of rows."
+            f"{needy} needs all the rows in memory, so it cannot stream this table "
+            f"({size / 1e6:,.1f} MB). Fit fewer rows, give --no-stream if there is room, or use "
+            f"{other}, which takes any number of rows."
         )
     return False
 

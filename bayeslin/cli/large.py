@@ -59,7 +59,7 @@ def _on_piece(variables: Variables, work: Any, piece: Piece, number: int) -> Fou
         )
     except InputError as error:
         numbered = len(frame) and not has_labels(frame)
-        rows = f"rows {frame.index[0]:,} to {frame.index[-1]:,} of " if numbered else ""
+        rows = f"rows {frame.index[0]:,} to {frame.index[-1]:,} of " if numbered else "a part of "
         reason = re.sub(r"^In chunk \d+: ", "", str(error))
         raise InputError(f"In {rows}{piece.part.path}: {reason}") from None
 

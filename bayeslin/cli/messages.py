@@ -15,6 +15,7 @@ MOST_WARNINGS = 20  # each part of a large file may have its own
 FLAGS = "missing|method|prior|likelihood|sigma|weights|counts|draws|chains|warmup|target_accept"
 KEYWORD = re.compile(
     rf"(?<![\w(.'\"])({FLAGS}|solver|guide|inducing)=(?:(['\"])(\w+)\2|(\d[\d.]*\d|\d)|(?!\w))"
+    r"(?![^()]*\))"  # but not inside a call, as in GP(kernel=RBF(), inducing=100)
 )
 PHRASES = {
     'Drop it or make it the index; .astype("category") would keep it': (
@@ -24,7 +25,6 @@ PHRASES = {
     'make them missing with pandas.to_numeric(..., errors="coerce")': "give --na",
     "convert them with pandas.to_datetime and their format": "give --date-format",
     "X lacks the columns": "The table lacks the columns",
-    "to_string() shows each": "--summary writes each",
     "bl.select(fit) or ": "",
     "with bl.check": "in the report",
     "data=True": "--rows",
@@ -43,6 +43,12 @@ def as_flags(message: str) -> str:
     return KEYWORD.sub(
         lambda m: f"--{m[1].replace('_', '-')} {m[3] or m[4] or ''}".strip(), message
     )
+
+
+def show_table(table: Any) -> None:
+    """Print a table, with its notes in the words of the flags."""
+    table.attrs["notes"] = [as_flags(note) for note in table.attrs.get("notes", [])]
+    click.echo(repr(table).replace("to_string() shows each.", "--summary writes each."))
 
 
 def is_quiet() -> bool:

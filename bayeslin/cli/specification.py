@@ -56,7 +56,7 @@ class Variables:
 def variables_of(settings: Settings, names: Sequence[str]) -> Variables:
     """The formula is vetted here, before any of it is evaluated."""
     formula, response = settings.get("formula"), settings.get("response")
-    if bool(formula) == bool(response) or "~" not in (formula or "~"):
+    if bool(formula) == bool(response) or (formula and formula.strip().find("~") < 1):
         example = f"{names[-1]!r}" if names else "COLUMN"
         raise InputError(
             f"Say what to predict, in one way: --response {example}, or --formula as in "
