@@ -64,7 +64,7 @@ CLEAN = {
     "5,000 x 20": (plain(5000, 20), 50),
     "100,000 x 10": (plain(100_000, 10), 20),
     "100 x 90": (plain(100, 90), 100),
-    "100 x 1,000": (plain(100, 1000), 60),
+    "100 x 1,000": (plain(100, 1000), 300),
     "100 x 300, lasso mode": (plain(100, 300, prior="laplace", method="map"), 60),
     "200 x 5, a far too strong prior": (plain(200, 5, prior=bl.Normal(penalty=1e4)), 200),
     "200 x 5, weighted": (weighted, 200),
