@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayeslin.data.encoding import Encoder
-from bayeslin.data.factors import Numeric
+from bayeslin.data.factors import Factor, Numeric
 from bayeslin.inference.convergence import WORST_R_HAT
 from bayeslin.results.fit import Fit
 
@@ -81,36 +81,40 @@ def main_effects(fit: Fit, summary: Any) -> list[str]:
     """The largest effects for one sd of their column, among those whose sign is clear."""
     if fit.model.kind != "linear" or not fit.names or "intercept" in fit.model.fixed:
         return []  # without an intercept, a level's coefficient is no difference
-    table = summary.loc[fit.model.labels("coef")].set_axis(fit.names)
-    clear = table.lower * table.upper > 0 if "lower" in table else table.estimate != 0
-    clear &= np.isin(range(len(table)), _standing_alone(fit.model.design.encoder))
-    order = table.per_sd[clear].abs().sort_values(ascending=False).index[:MOST_EFFECTS]
     encoder, found = fit.model.design.encoder, []
-    for name, row in table.loc[order].iterrows():
-        is_level = fit.names.index(name) in encoder.indicators
-        change = f"{name} goes" if is_level else f"One unit more of {name} goes"
+    changes = _changes(encoder)
+    table = summary.loc[fit.model.labels("coef")].reset_index(drop=True).loc[list(changes)]
+    clear = table.lower * table.upper > 0 if "lower" in table else table.estimate != 0
+    order = table.per_sd[clear].abs().sort_values(ascending=False).index[:MOST_EFFECTS]
+    for j, row in table.loc[order].iterrows():
         ends = sorted(np.abs([row.lower, row.upper])) if "lower" in table else []
         interval = f" ({' to '.join(number(end, 3) for end in ends)})" if ends else ""
         way = "more" if row.estimate > 0 else "less"
         size = number(abs(row.estimate), 3)
-        found.append(f"{change} with {size}{interval} {way} of {encoder.response}.")
+        found.append(f"{changes[j]} goes with {size}{interval} {way} of {encoder.response}.")
     return found
 
 
-def _standing_alone(encoder: Encoder) -> list[int]:
-    """The columns that can move while the rest stay: none of a product, a curve or a contrast."""
+def _changes(encoder: Encoder) -> dict[int, str]:
+    """What a step means, for each column that can move alone: none of a product or a curve."""
     if (recipe := encoder.recipe) is None:
-        return list(range(len(encoder.names)))
+        return {j: f"One unit more of {name}" for j, name in enumerate(encoder.names)}
     factors = [[recipe.factors[j] for j in block.factors] for block in recipe.blocks]
     uses = Counter(name for each in factors for f in each for name in f.expression.columns)
-    found: list[int] = []
+    found: dict[int, str] = {}
     start = 0
-    for (first, *others), (_, names, are_levels) in zip(factors, recipe.groups(), strict=False):
-        is_plain = are_levels or (isinstance(first, Numeric) and len(names) == 1)
-        if is_plain and not others and all(uses[n] == 1 for n in first.expression.columns):
-            found += range(start, start + len(names))
+    for (first, *others), (term, names, _) in zip(factors, recipe.groups(), strict=False):
+        if not others and all(uses[name] == 1 for name in first.expression.columns):
+            found.update(enumerate(_steps(term, first), start))
         start += len(names)
     return found
+
+
+def _steps(term: str, factor: Factor) -> list[str]:
+    if isinstance(factor, Numeric):
+        return [f"One unit more of {term}"] * (len(factor.suffixes) == 1)
+    base, levels = factor.levels[factor.reference], () if factor.contrasts else factor.levels
+    return [f"For {term}, {level} in place of {base}" for level in levels if level != base]
 
 
 class Convergence(NamedTuple):

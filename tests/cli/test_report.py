@@ -119,4 +119,4 @@ def test_an_effect_is_put_in_words_only_if_its_column_can_move_alone(houses):
     fit = bl.fit("price ~ area + I(area**2) + district", data=houses)
     assert fit.summary().lower["area"] > 0
     (sentence,) = words.main_effects(fit, fit.summary())
-    assert sentence.startswith("district[T.west] goes with")
+    assert sentence.startswith("For district, west in place of east goes with")
