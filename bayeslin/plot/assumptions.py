@@ -127,7 +127,10 @@ def _name(ax: Any, rows: list[tuple[Any, float, float]]) -> None:
     gap, taken = 1.6 * style.points("small") / style.extent(ax)[1] * (top - bottom), [np.inf]
     for label, x, y in rows[:MOST_NAMED]:
         if np.abs(np.subtract(taken, y)).min() > gap:
-            side, align = (-5, "right") if x > (left + right) / 2 else (5, "left")
+            beside = [other for _, other, level in rows if abs(level - y) < gap and other != x]
+            near = [other for other in beside if abs(other - x) < (right - left) / 6]
+            is_left = x < near[0] if near else x > (left + right) / 2
+            side, align = (-5, "right") if is_left else (5, "left")
             place = {"textcoords": "offset points", "ha": align, "va": "center"}
             ax.annotate(style.literal(label), (x, y), (side, 0), fontsize="small", **place)
             taken.append(y)

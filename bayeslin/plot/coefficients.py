@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from bayeslin.checks.least_squares import compare_ols
-from bayeslin.errors import flag, whole
+from bayeslin.checks.residuals import Smoother
+from bayeslin.errors import flag, fraction, whole
+from bayeslin.inference.ols import least_squares
 from bayeslin.plot import style
 from bayeslin.plot.parameters import largest, require_coefficients
 from bayeslin.plot.style import BLUE, GREY, ORANGE
@@ -24,7 +25,7 @@ def coef(
     most: int | None = None,
     ax: Any = None,
 ) -> Any:
-    """Plot each coefficient's estimate and interval beside those of least squares.
+    """Plot each coefficient's estimate and interval beside least squares, where that is unique.
 
     Parameters
     ----------
@@ -53,20 +54,21 @@ def coef(
         most = int(np.clip(room, 1, MOST))
     shown = wanted if len(wanted) <= whole("most", most) else largest(fit, wanted)[:most]
     unit = fit.model.scaling.sd if flag("per_sd", per_sd) else 1
-    table = compare_ols(fit, level).iloc[-count:].mul(unit, axis=0).iloc[shown]
+    series, level = [(_estimate(fit), fit.posterior, BLUE, "o")], fraction("level", level)
+    if fit.method not in ("ols", "mle") or not fit.model.has_normal_noise:
+        system = Smoother.least_squares(design, fit.model.priors.intercept is not False).system
+        if system.dof > 0 and not system.dependent:  # otherwise it is one answer of many
+            series.append(("least squares", least_squares(system), ORANGE, "s"))
 
     ax = style.axes(ax, (6.4, 1.3 + ROW_INCHES * max(len(shown), 2)))
     ax.axvline(0, color=GREY, lw=0.8)
-    series = [(_estimate(fit), "estimate", "", BLUE, "o")]
-    same = fit.method in ("ols", "mle") and fit.model.has_normal_noise
-    if "ols_lower" in table and not same:  # without errors it is not worth showing
-        series.append(("least squares", "ols", "ols_", ORANGE, "s"))
-    for i, (name, estimate, prefix, colour, marker) in enumerate(series):
+    for i, (name, found, colour, marker) in enumerate(series):
         at = np.arange(len(shown)) + 0.3 * (i - (len(series) - 1) / 2)
-        if f"{prefix}lower" in table:
-            ax.hlines(at, table[f"{prefix}lower"], table[f"{prefix}upper"], color=colour, lw=1.5)
+        if found.has_spread:
+            lower, upper, _ = found.intervals(level)["coef"]
+            ax.hlines(at, (lower * unit)[shown], (upper * unit)[shown], color=colour, lw=1.5)
             name += f", {100 * level:g}% interval"
-        ax.plot(table[estimate], at, marker, color=colour, ms=4, label=name)
+        ax.plot((found.estimates["coef"] * unit)[shown], at, marker, color=colour, ms=4, label=name)
     ax.set_yticks(range(len(shown)), [style.literal(fit.names[j]) for j in shown])
     ax.set_ylim(len(shown) - 0.4, -0.6)
     step = "sd" if per_sd else "unit"

@@ -119,6 +119,10 @@ def _log_prior(fit: Fit, parameter: Parameter, x: np.ndarray, hypers: Values) ->
     inside, logs = (lower < x) & (x < upper), np.full(len(x), -np.inf)
     each = log_prior(prior, x[inside, None])  # a lengthscale may have a prior for each column
     logs[inside] = each[:, min(parameter.position, each.shape[1] - 1)]
+    support = getattr(prior, "support", None)
+    if parameter.is_positive and support is not None and getattr(support, "lower_bound", -1) < 0:
+        wide = x[-1] * np.geomspace(1e-8, 1e8, 20_000)  # it is cut at zero, which raises the rest
+        logs -= np.log(np.trapezoid(np.exp(log_prior(prior, wide)), wide))
     return logs
 
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from bayeslin.checks.selection import Selection, select
 from bayeslin.errors import InputError
 from bayeslin.plot import style
 from bayeslin.plot.style import BLUE, GREY, RED
@@ -27,6 +26,8 @@ def selection(found: Any, *, ax: Any = None) -> Any:
     >>> selection(fit).get_yticklabels()[1].get_text()
     '1. x0'
     """
+    from bayeslin.checks.selection import Selection, select  # it imports ArviZ, which is slow
+
     found = select(found) if isinstance(found, Fit) else found
     if not isinstance(found, Selection):
         raise InputError(

@@ -1,4 +1,5 @@
 import numpy as np
+import numpyro.distributions as dist
 import pytest
 from scipy import optimize, stats
 from sklearn.linear_model import Lasso
@@ -27,6 +28,12 @@ def test_a_prior_on_a_log_axis_is_the_density_of_the_logarithm():
     tau, height = ax.lines[1].get_data()
     assert ax.get_xscale() == "log"
     np.testing.assert_allclose(height, tau * stats.halfcauchy(scale=0.5).pdf(tau))
+
+
+def test_a_prior_that_is_cut_at_zero_is_drawn_as_it_acts():
+    fit = bl.fit(*regression(), sigma=dist.Normal(0.0, 2.0), draws=100)
+    sigma, height = bl.plot.prior_posterior(fit, "sigma")[0].lines[0].get_data()
+    np.testing.assert_allclose(height, stats.halfnorm(scale=2).pdf(sigma), rtol=1e-4)
 
 
 def test_an_improper_prior_is_called_so():
