@@ -40,7 +40,7 @@ class Reading(NamedTuple):
     missing: str
     intercept: bool
 
-    def design(self, chunk: Chunk, **purpose: bool) -> Design:
+    def design(self, chunk: Chunk, **purpose: Any) -> Design:
         X, data = (self.formula, chunk.X) if self.formula else (chunk.X, None)
         settings = (self.missing, self.intercept)
         return read_design(X, chunk.y, data, chunk.weights, chunk.counts, *settings, **purpose)
