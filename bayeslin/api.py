@@ -12,7 +12,7 @@ from bayeslin.inference import methods
 from bayeslin.inference.limits import require_within_limits
 from bayeslin.inference.options import Run
 from bayeslin.model.gp import GPModel
-from bayeslin.model.hyperparameters import checked_distribution, checked_positive, is_numpyro
+from bayeslin.model.hyperparameters import awake, checked_distribution, checked_positive, is_numpyro
 from bayeslin.model.likelihoods import NormalNoise
 from bayeslin.model.linear import LinearModel
 from bayeslin.model.resolve import canonical, resolve_likelihood, resolve_prior
@@ -270,6 +270,7 @@ def _require_alone(summary: Compressed, missing: str, **given: Any) -> None:
 
 
 def _intercept(given: Any) -> Any:
+    given = awake(given)
     if is_numpyro(given):
         return checked_distribution("the intercept", given)
     if type(given).__name__ != "bool":

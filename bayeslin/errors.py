@@ -44,8 +44,9 @@ def listing(items: Iterable[Any], most: int = 12) -> str:
 def unknown(kind: str, received: Any, choices: Iterable[Any]) -> str:
     """The message for a name that is not among the choices, with the nearest one."""
     choices = list(choices)
-    nearest = difflib.get_close_matches(str(received), [str(c) for c in choices], n=1)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    folded = {str(choice).lower(): str(choice) for choice in choices}
+    nearest = difflib.get_close_matches(str(received).lower(), folded, n=1)
+    hint = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
     offer = f"Choose from {listing(choices, 20)}." if choices else "There are none."
     return f"Unknown {kind} {received!r}.{hint} {offer}"
 

@@ -23,18 +23,24 @@ from workloads import WORKLOADS
 
 HERE = Path(__file__).parent
 RESULTS = WORK / "sampling.json"
+CASES = {name: ("lasso", name) for name in WORKLOADS if name != "heavy-tailed"}
+CASES |= {f"horseshoe-{name}": ("horseshoe", name) for name in ("small", "mid", "wide")}
+CASES["student"] = ("student", "heavy-tailed")
 
 
-def settings(tool, shape):
+def settings(tool, model, shape):
     """What is worth trying: the non-centred form helps only where the data say little."""
     if tool == "bayeslin":
         return [{}]
     rows, columns = shape
-    forms = [True, False] if rows < 1000 else [True]
+    forms = [{"centred": centred} for centred in ([True, False] if rows < 1000 else [True])]
+    if model == "horseshoe":  # anything else diverges
+        forms = [{"centred": False, "target_accept": 0.99}]
     if tool == "nutpie":
-        return [{"centred": c, "adaptation": a} for c in forms for a in ("diag", "low_rank")]
+        kinds = ["diag", "low_rank"] if rows > columns else ["diag"]  # too slow on wide data
+        return [form | {"adaptation": kind} for form in forms for kind in kinds]
     masses = [False, True] if rows > columns else [False]
-    return [{"centred": c, "dense_mass": d} for c in forms for d in masses]
+    return [form | {"dense_mass": dense} for form in forms for dense in masses]
 
 
 def python_for(tool):
@@ -61,9 +67,9 @@ def environment(tool):
     return env
 
 
-def measure(tool, setting, cap, draws=1000):
+def measure(tool, model, setting, cap, draws=1000):
     python, out = python_for(tool), WORK / "draws.npz"
-    job = {"tool": tool, "setting": setting, "draws": draws, "started": time.time()}
+    job = {"tool": tool, "model": model, "setting": setting, "draws": draws, "started": time.time()}
     job |= {"data": str(WORK / "data.npz"), "out": str(out)}
     done = run([python, HERE / "samplers.py", json.dumps(job)], environment(tool), cap)
     if done.failure:
@@ -75,16 +81,16 @@ def measure(tool, setting, cap, draws=1000):
     return result | {"score": result["ess"] / result["seconds"]}
 
 
-def first_and_warm(tool, setting, cap):
+def first_and_warm(tool, model, setting, cap):
     """The first run fills an empty cache. Compiling is lost in a long run, so that is cut short."""
     shutil.rmtree(WORK / "cache" / tool, ignore_errors=True)
     small = (WORK / "data.npz").stat().st_size < 100_000
     if tool == "bayeslin" or small:
-        first = measure(tool, setting, cap).get("seconds")
+        first = measure(tool, model, setting, cap).get("seconds")
     else:
         first = None
-        measure(tool, setting, 20, draws=20 if tool == "nutpie" else 1000)
-    return measure(tool, setting, cap) | {"first": first, "setting": setting}
+        measure(tool, model, setting, *((30, 20) if tool == "nutpie" else (8, 1000)))
+    return measure(tool, model, setting, cap) | {"first": first, "setting": setting}
 
 
 def report(results):
@@ -102,26 +108,28 @@ def report(results):
             first = f"{r['first']:.2f}" if r["first"] else ""
             ratio = f"{r['score'] / peer:.1f}" if peer else ""
             print(
-                f"| {workload} | {tool} | {r['setting'] or 'defaults'} | {r['seconds']:.2f} | {first} "
-                f"| {r['ess']:.0f} | {r['r_hat']:.3f} | {r['divergences']} | {r['score']:.4g} | {ratio} |"
+                f"| {workload} | {tool} | {r['setting'] or 'defaults'} | {r['seconds']:.2f} "
+                f"| {first} | {r['ess']:.0f} | {r['r_hat']:.3f} | {r['divergences']} "
+                f"| {r['score']:.4g} | {ratio} |"
             )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--workloads", nargs="*", default=list(WORKLOADS), choices=WORKLOADS)
+    parser.add_argument("--workloads", nargs="*", default=list(CASES), choices=CASES)
     parser.add_argument("--tools", nargs="*", default=["bayeslin", "nutpie", "numpyro"])
     parser.add_argument("--cap", type=int, default=300, help="seconds allowed for one run")
     args = parser.parse_args()
     WORK.mkdir(exist_ok=True)
     results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
     for workload in args.workloads:
-        X, y = WORKLOADS[workload]()
+        model, data = CASES[workload]
+        X, y = WORKLOADS[data]()
         np.savez(WORK / "data.npz", X=X, y=y)
         for tool in args.tools:
             runs = results.setdefault(workload, {})[tool] = []
-            for setting in settings(tool, X.shape):
-                runs.append(first_and_warm(tool, setting, args.cap))
+            for setting in settings(tool, model, X.shape):
+                runs.append(first_and_warm(tool, model, setting, args.cap))
                 print(workload, tool, runs[-1], file=sys.stderr, flush=True)
                 RESULTS.write_text(json.dumps(results, indent=1))
     report(results)

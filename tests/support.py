@@ -43,3 +43,29 @@ def in_new_process(code, env=None):
     done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def plain_draws(model, draws=6000):
+    """The learned parameters from a long run of NumPyro's own MCMC on the plain program."""
+    import jax
+    import numpyro
+    from numpyro.infer.reparam import LocScaleReparam
+
+    from bayeslin.model.program import linear_program
+
+    rows, noise = model.design.rows, None if model.has_normal_noise else model.likelihood.noise()
+    program = linear_program
+    if model.is_horseshoe:
+        program = numpyro.handlers.reparam(program, {"w": LocScaleReparam(0)})
+    accept = 0.99 if model.is_horseshoe else 0.9
+    kernel = numpyro.infer.NUTS(
+        program, dense_mass=not model.is_horseshoe, target_accept_prob=accept
+    )
+    mcmc = numpyro.infer.MCMC(kernel, num_warmup=1000, num_samples=draws, progress_bar=False)
+    centre = model.scaling.centre  # moving the origin changes only the intercept
+    with jax.enable_x64(True):
+        data = (rows.X - centre, rows.y, rows.weights, rows.counts, noise)
+        mcmc.run(jax.random.key(0), model.priors, *data)
+        found = {name: np.asarray(v) for name, v in mcmc.get_samples(True).items()}
+    found["intercept"] = found["intercept"] - found["coef"] @ centre
+    return {name: found[name] for name in ("intercept", "coef", *model.hypers) if name in found}

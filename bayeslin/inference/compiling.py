@@ -8,10 +8,12 @@ import hashlib
 import os
 import pickle
 import platform
+import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
 from functools import cache as once
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -85,6 +87,7 @@ def _load_or_compile(key: Any, arrays: list[Any]) -> Any:
     function, tree, constants, *_ = key
 
     def flat(*arrays: Any) -> Any:
+        _load_numpyro()
         given = iter(arrays)
         return function(*tree.unflatten([next(given) if c is None else c for c in constants]))
 
@@ -98,12 +101,23 @@ def _load_or_compile(key: Any, arrays: list[Any]) -> Any:
     if (stored := cache.read(name)) is not None:
         with contextlib.suppress(Exception):  # whatever the reason, compiling again cures it
             return _load(stored)
-    lowered = lowered or jax.jit(flat).lower(*arrays)
+    if lowered is None:
+        lowered = jax.jit(flat).lower(*arrays)
     program = lowered.compile(OPTIONS)
     with contextlib.suppress(Exception):  # not every device can serialize its programs
         needs_solvers = "custom_call @lapack" in lowered.as_text()
         cache.write(name, pickle.dumps((needs_solvers, serialize_executable.serialize(program))))
     return program
+
+
+def _load_numpyro() -> None:
+    """ArviZ registers NumPyro lazily, and `import numpyro.distributions` then runs it twice.
+
+    The second copy lacks a submodule that `numpyro.factor` looks up, so put that back.
+    """
+    if "numpyro" in sys.modules:
+        submodule = import_module("numpyro.distributions.distribution")
+        sys.modules["numpyro"].distributions.distribution = submodule
 
 
 def _load(stored: bytes) -> Any:

@@ -6,7 +6,6 @@ thresholding gives exact zeros. Adam gives none.
 """
 
 from collections.abc import Callable
-from importlib import import_module
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
@@ -35,16 +34,6 @@ class Found(NamedTuple):
 def name_of(program: Callable[..., None]) -> str:
     """A program's address, which compiled code takes as a constant."""
     return f"{program.__module__}:{program.__qualname__}"
-
-
-def program_at(name: str) -> Callable[..., None]:
-    """The program at an address, with NumPyro ready to trace it."""
-    import numpyro
-
-    # ArviZ registers NumPyro lazily. `import numpyro.distributions` after that runs the package
-    # twice, and the second copy lacks this submodule, which `numpyro.factor` looks up.
-    numpyro.distributions.distribution = import_module("numpyro.distributions.distribution")
-    return resolve_name(name)
 
 
 def flattened(like: Sites, values: Sites) -> np.ndarray:
@@ -130,7 +119,7 @@ def _advance(
 
     empty = {site: value for site, value in start.items() if not value.size}  # no guide takes these
     start = {site: value for site, value in start.items() if value.size}
-    program, unravel = condition(program_at(name), empty), ravel_pytree(start)[1]
+    program, unravel = condition(resolve_name(name), empty), ravel_pytree(start)[1]
 
     def flat(params: Sites) -> Any:
         return ravel_pytree({site: params[f"{site}_auto_loc"] for site in start})[0]

@@ -84,13 +84,13 @@ def settle(model: LinearModel, likeliest: bool = False) -> Settled:
             sigma = _deviation(residuals / (1 - _leverage(system, k) if many else 1), rows.counts)
         elif likeliest and isinstance(stated, ScaleFree):
             sigma *= np.sqrt(system.dof / model.n)
-        if sigma <= floor and (stated is None or not is_fixed(stated)):
+        if marginal.collapses or (sigma <= floor and (stated is None or not is_fixed(stated))):
             now = now._replace(sigma=floor, tau=tau, z=residuals / floor, notes=(COLLAPSED,))
             break
         moved = np.abs(residuals - before).max() + abs(sigma - now.sigma)
         now = now._replace(sigma=sigma, tau=tau, z=residuals / sigma)
         now = now._replace(values=_noise_values(now, likeliest))
-        if moved <= max(SETTLED * sigma, floor, _jitter(model) * sigma):
+        if moved <= max(SETTLED * sigma, floor / 100, _jitter(model) * sigma):
             break
     else:
         now = now._replace(notes=_unsettled())

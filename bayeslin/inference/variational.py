@@ -7,6 +7,7 @@ and a posterior that is normal is found exactly.
 
 import warnings
 from collections.abc import Callable
+from pkgutil import resolve_name
 from typing import Any
 
 import jax
@@ -15,7 +16,7 @@ from jax.flatten_util import ravel_pytree
 
 from bayeslin.errors import ConvergenceWarning, InputError, warn
 from bayeslin.inference.compiling import compiled, on_device
-from bayeslin.inference.delta import Sites, flattened, name_of, program_at
+from bayeslin.inference.delta import Sites, flattened, name_of
 
 WORST_PARETO_K = 0.7  # above this, a guide misses much of the posterior (Yao et al. 2018)
 WORST_WIDENING = 1.3  # a 95% interval that should be this much wider covers 87%
@@ -167,14 +168,14 @@ def _maximized(
 def _unconstrained(name: str, args: Any, start: Sites) -> Any:
     from numpyro.infer.util import unconstrain_fn
 
-    return ravel_pytree(unconstrain_fn(program_at(name), args, {}, start))[0]
+    return ravel_pytree(unconstrain_fn(resolve_name(name), args, {}, start))[0]
 
 
 def _energies(name: str, args: Any, like: Sites, positions: Any) -> Any:
     """At each position: minus the log density, Jacobian included, its gradient, and the sites."""
     from numpyro.infer.util import constrain_fn, potential_energy
 
-    program, unravel = program_at(name), ravel_pytree(like)[1]
+    program, unravel = resolve_name(name), ravel_pytree(like)[1]
 
     def at(x: Any) -> Any:
         found = jax.value_and_grad(lambda v: potential_energy(program, args, {}, unravel(v)))(x)

@@ -6,6 +6,7 @@ import numpy as np
 
 from bayeslin.model.namespace import namespace
 
+ROUNDING = 5e-15
 GRAM_CONDITION = 1e3  # as far as the cross-products, which square it, leave ten digits
 
 
@@ -60,6 +61,8 @@ def spectrum_of(A: np.ndarray, b: np.ndarray) -> Spectrum:
                 return Spectrum(((vectors / values).T @ A).T, values, vectors.T @ b, 0.0)
             return _projected(A @ (vectors / values), values, vectors, b)
     U, values, Vt = np.linalg.svd(A, full_matrices=False)
+    # Dependent columns leave values of rounding size, which a huge tau could use to fit the noise.
+    values[values < ROUNDING * values.max(initial=0)] = 0
     return _projected(U, values, Vt.T, b)
 
 

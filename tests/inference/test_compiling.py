@@ -153,3 +153,13 @@ def test_no_global_setting_changes():
     fit = bl.fit(*regression(), prior="laplace", method="nuts")
     assert fit.coef.dtype == np.float64
     assert jax.numpy.ones(1).dtype == np.float32
+
+
+def test_a_program_traces_when_arviz_was_imported_first(home):
+    code = (
+        "import arviz_stats, numpy as np, bayeslin as bl\n"
+        "x = np.linspace(0, 5, 12)\n"
+        "prior = bl.GP(bl.kernels.RBF(lengthscale=1.0, variance=1.0))\n"
+        "print(bl.fit(x, x % 2, prior=prior, method='nuts').method)"
+    )
+    assert in_new_process(code) == "nuts"

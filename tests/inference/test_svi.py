@@ -96,6 +96,6 @@ def test_numpyro_still_works_if_arviz_was_imported_first():
     code = (
         "import arviz_stats.base, numpyro.distributions, numpyro; "
         "from bayeslin.inference.delta import program_at; "
-        "program_at('numpyro:factor')('term', 1.0); print('done')"
+        "resolve_name('numpyro:factor')('term', 1.0); print('done')"
     )
     assert in_new_process(code) == "done"

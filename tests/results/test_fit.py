@@ -86,7 +86,7 @@ def test_the_score_is_that_of_the_predictions(fit):
     assert score["r2"] == pytest.approx(r2_score(Y, half.mean))
     assert score["rmse"] == pytest.approx(np.sqrt(np.mean((Y - half.mean) ** 2)))
     assert score["log_density"] == pytest.approx(np.log(densities.mean(0)).mean(), abs=1e-4)
-    assert score["coverage_50"] == np.mean((half.lower <= Y) & (Y <= half.upper))
+    assert score["coverage_50"] == np.mean((half.lower <= Y) & (half.upper >= Y))
 
 
 def test_the_tree_is_labelled_and_its_likelihood_uses_the_weights(fit):
