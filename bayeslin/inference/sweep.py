@@ -61,7 +61,7 @@ def sweep(target: Target, state: State, key: Any, gain: Any) -> State:
 
 
 def _uniforms(target: Target, key: Any) -> list[Any]:
-    """The `luck` of each kind of move, drawn at once: a call to the generator costs more than a move."""
+    """The `luck` of each kind of move, drawn at once because each call is costly."""
     columns = len(target.sizes)
     counts = np.cumsum(
         [

@@ -59,7 +59,7 @@ class Prior:
         return False
 
     def __repr__(self) -> str:
-        given = [(f, getattr(self, f.name)) for f in fields(self) if f.init]
+        given: list[Any] = [(f, getattr(self, f.name)) for f in fields(self) if f.init]
         shown = [
             f"{f.name}={describe(v) if hasattr(v, 'log_prob') else repr(v)}"
             for f, v in given

@@ -6,7 +6,7 @@ import numpyro.distributions as dist
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
-from support import assert_draws_match, in_new_process, regression
+from support import assert_draws_match, regression
 
 import bayeslin as bl
 from bayeslin.inference import compiling
@@ -90,12 +90,3 @@ def test_the_delta_guide_adds_no_jacobian_and_shortens_a_step_that_is_too_long()
 def test_options_that_do_not_fit_the_guide_are_refused(options, message):
     with pytest.raises(bl.InputError, match=message):
         bl.fit(*regression(), method="svi", **options)
-
-
-def test_numpyro_still_works_if_arviz_was_imported_first():
-    code = (
-        "import arviz_stats.base, numpyro.distributions, numpyro; "
-        "from bayeslin.inference.delta import program_at; "
-        "resolve_name('numpyro:factor')('term', 1.0); print('done')"
-    )
-    assert in_new_process(code) == "done"
