@@ -3,6 +3,8 @@
 python run.py demo           fit the diabetes data and write diabetes.png
 python run.py test [...]     run the tests; further arguments go to pytest
 python run.py lint           check style, types and the order of imports
+python run.py docs           build the manual as a site, in site/
+python run.py notebooks      run the notebooks; --save keeps their new outputs
 python run.py bench NAME     run benchmarks/NAME.py; further arguments go to it
 """
 
@@ -26,7 +28,7 @@ def install(extra):
     if stamp.exists() and stamp.read_text() == wanted:
         return
     print(f"Installing into {HOME.name}, which takes a minute or two.", file=sys.stderr)
-    if not (SCRIPTS / "pip").exists():
+    if not any(SCRIPTS.glob("pip*")):
         venv.create(HOME, with_pip=True)
     target = f".[{extra}]" if extra else "."
     subprocess.run([PYTHON, "-m", "pip", "install", "--quiet", "-e", target], cwd=ROOT, check=True)
@@ -47,6 +49,8 @@ def main(task="", *rest):
                 [SCRIPTS / "lint-imports"],
             ],
         ),
+        "docs": ("dev", [[PYTHON, "-m", "sphinx", "--quiet", "--fail-on-warning", "docs", "site"]]),
+        "notebooks": ("dev", [[PYTHON, "notebooks/execute.py", *rest]]),
         "bench": ("bench", [[PYTHON, f"benchmarks/{name}.py", *more]]),
     }
     if task not in tasks:

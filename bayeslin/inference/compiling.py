@@ -12,6 +12,7 @@ import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache as once
 from importlib import import_module
 from importlib.metadata import version
@@ -103,11 +104,26 @@ def _load_or_compile(key: Any, arrays: list[Any]) -> Any:
             return _load(stored)
     if lowered is None:
         lowered = jax.jit(flat).lower(*arrays)
-    program = lowered.compile(OPTIONS)
+    program = _compile(lowered)
     with contextlib.suppress(Exception):  # not every device can serialize its programs
         needs_solvers = "custom_call @lapack" in lowered.as_text()
         cache.write(name, pickle.dumps((needs_solvers, serialize_executable.serialize(program))))
     return program
+
+
+def _compile(lowered: Any) -> Any:
+    """Compile on another thread, because Ctrl-C cannot interrupt the compiler itself."""
+
+    def work() -> Any:
+        with jax.enable_x64(True):
+            return lowered.compile(OPTIONS)
+
+    pool = ThreadPoolExecutor(1, thread_name_prefix="bayeslin")
+    job = pool.submit(work)
+    pool.shutdown(wait=False)
+    while wait([job], timeout=0.1).not_done:
+        pass
+    return job.result()
 
 
 def _load_numpyro() -> None:

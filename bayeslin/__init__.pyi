@@ -1,0 +1,36 @@
+# Every public name. Type checkers read this list, and so does __init__.py.
+from . import kernels as kernels
+from . import plot as plot
+from .api import compress as compress
+from .api import fit as fit
+from .api import path as path
+from .checks.assumptions import check as check
+from .checks.cross_validation import compare as compare
+from .checks.cross_validation import loo as loo
+from .checks.least_squares import compare_ols as compare_ols
+from .checks.power_scaling import sensitivity as sensitivity
+from .checks.prior_draws import prior_predictive as prior_predictive
+from .checks.selection import select as select
+from .data.files.reading import read_table as read_table
+from .errors import ConvergenceWarning as ConvergenceWarning
+from .errors import DataWarning as DataWarning
+from .errors import InputError as InputError
+from .errors import UnsupportedError as UnsupportedError
+from .estimators import BayesLinRegressor as BayesLinRegressor
+from .estimators import GPRegressor as GPRegressor
+from .model.covariance import near as near
+from .model.gp import GP as GP
+from .model.horseshoe import Horseshoe as Horseshoe
+from .model.likelihoods import Huber as Huber
+from .model.likelihoods import StudentT as StudentT
+from .model.priors import ElasticNet as ElasticNet
+from .model.priors import Flat as Flat
+from .model.priors import Laplace as Laplace
+from .model.priors import Normal as Normal
+from .results.compressed import Compressed as Compressed
+from .results.fit import Fit as Fit
+from .results.path import Path as Path
+from .results.prediction import Prediction as Prediction
+from .results.saving import load as load
+
+__version__: str
