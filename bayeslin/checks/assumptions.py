@@ -9,8 +9,7 @@ from scipy import stats
 from bayeslin.checks import noise, patterns
 from bayeslin.checks.collinearity import collinearity
 from bayeslin.checks.evidence import ALPHA, FLAGGED, NOT_APPLICABLE, Evidence, Finding
-from bayeslin.checks.inputs import require_fit
-from bayeslin.errors import listing
+from bayeslin.checks.inputs import named, require
 from bayeslin.results.fit import Fit
 from bayeslin.results.summary import Table
 
@@ -40,20 +39,16 @@ class Assumptions(Table):
             lines.append(f"{name}: {row['verdict']}")
             details = [row["evidence"]]
             if row["at_fault"]:
-                details.append(f"At fault: {_shown(row['at_fault'])}.")
+                details.append(f"At fault: {named(row['at_fault'])}.")
             details += [f"Next: {row['next_step']}"] * bool(row["next_step"])
             lines += [textwrap.indent(textwrap.fill(text, 92), "    ") for text in details]
         return "\n".join([*lines, *(textwrap.fill(note, 96) for note in self._notes())])
 
     def _repr_html_(self) -> str:
-        shown = Table(self.assign(at_fault=[_shown(labels) for labels in self["at_fault"]]))
+        shown = Table(self.assign(at_fault=[named(labels) for labels in self["at_fault"]]))
         shown.attrs = self.attrs
         with pd.option_context("display.max_colwidth", None):
             return shown._repr_html_()
-
-
-def _shown(labels: tuple) -> str:
-    return listing([label if isinstance(label, int) else str(label) for label in labels])
 
 
 def check(fit: Fit) -> Assumptions:
@@ -76,7 +71,7 @@ def check(fit: Fit) -> Assumptions:
     >>> "linearity" in table.flagged, table.loc["linearity", "at_fault"]
     (True, ('x0',))
     """
-    evidence = Evidence(require_fit("check", fit))
+    evidence = Evidence(require(fit))
     obstacle = _obstacle(evidence)
     findings = {
         name: Finding(NOT_APPLICABLE, obstacle)

@@ -3,16 +3,17 @@
 import textwrap
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import arviz_stats
 import numpy as np
 import xarray as xr
+from arviz_stats import utils
 
 from bayeslin.checks.held_out import HeldOut, held_out
 from bayeslin.checks.importance import good_k
-from bayeslin.checks.inputs import copies, labels_at, named_rows, require_fit
+from bayeslin.checks.inputs import copies, labels_at, named_rows, require
 from bayeslin.errors import ConvergenceWarning, InputError, warn
 from bayeslin.results.fit import Fit
 from bayeslin.results.summary import Table
@@ -20,22 +21,12 @@ from bayeslin.results.tree import row_labels
 
 MOST_STACKED = 20_000  # rows from which the stacking weights are found
 
-
-def _blank() -> Any:
-    """Some result of ArviZ's `loo`. Its class and its fields differ between versions."""
-    values = np.random.default_rng(0).normal(0, 0.01, (1, 1000, 2))
-    group = xr.Dataset({"y": (("chain", "draw", "row"), values)})
-    with warnings.catch_warnings(action="ignore"):
-        found = arviz_stats.loo(xr.DataTree.from_dict({"log_likelihood": group}), reff=1.0)
-    arrays = {name: None for name, value in vars(found).items() if isinstance(value, xr.DataArray)}
-    return replace(found, **arrays)
+# ArviZ 1.3 has a class for each kind of result. Before it, `kind` is a field.
+ArviZResult: Any = getattr(utils, "ELPDDataLOO", utils.ELPDData)
+KIND = {field.name: "loo" for field in fields(ArviZResult) if field.name == "kind"}
 
 
-BLANK = _blank()
-ArviZResult: Any = type(BLANK)
-
-
-@dataclass(repr=False)
+@dataclass(repr=False, kw_only=True)
 class Loo(ArviZResult):
     """ArviZ's `ELPDData`, with the labels of the `unreliable` rows and some `notes`."""
 
@@ -63,7 +54,7 @@ def loo(fit: Fit) -> Loo:
     >>> round(loo(bl.fit(x, 2 * x + rng.normal(size=100))).p)
     3
     """
-    result = _result(fit, held_out(require_fit("loo", fit)))
+    result = _result(fit, held_out(require(fit)))
     if result.warning:
         warn(result.notes[-1], ConvergenceWarning)
     return result
@@ -72,28 +63,30 @@ def loo(fit: Fit) -> Loo:
 def _result(fit: Fit, found: HeldOut) -> Loo:
     rows, limit = fit.model.design.rows, good_k(found.draws)
     high = np.flatnonzero(found.k > limit)
-    unreliable, notes = labels_at(rows, high[np.argsort(-found.k[high])]), found.notes
+    unreliable, notes = labels_at(rows, high[np.argsort(-found.k[high])]), list(found.notes)
     if unreliable:
-        notes = [
-            *notes,
+        notes.append(
             f"Pareto k is above {limit:.2f} for {named_rows(unreliable)}. The fit leans on them, "
             "so their scores are too high. Look at them with bl.check, or try "
             "likelihood='student_t' or a stronger prior. If they are many, score held-out rows "
-            "with fit.score.",
-        ]
+            "with fit.score."
+        )
     coords = {"row": row_labels(rows)}
-    filled = {
-        "elpd": float(rows.counts @ found.elpd),
-        "se": _error(found.elpd, rows.counts),
-        "p": float(rows.counts @ (found.lpd - found.elpd)),
-        "n_samples": found.draws,
-        "n_data_points": round(fit.model.n),
-        "warning": bool(unreliable),
-        "good_k": limit,
-        "elpd_i": xr.DataArray(rows.counts * found.elpd, coords, name="y"),
-        "pareto_k": xr.DataArray(found.k, coords, name="y"),
-    }
-    return Loo(**(vars(BLANK) | filled), unreliable=tuple(unreliable), notes=tuple(notes))
+    return Loo(
+        **KIND,
+        elpd=float(rows.counts @ found.elpd),
+        se=_error(found.elpd, rows.counts),
+        p=float(rows.counts @ (found.lpd - found.elpd)),
+        n_samples=found.draws,
+        n_data_points=round(fit.model.n),
+        scale="log",
+        warning=bool(unreliable),
+        good_k=limit,
+        elpd_i=xr.DataArray(rows.counts * found.elpd, coords, name="y"),
+        pareto_k=xr.DataArray(found.k, coords, name="y"),
+        unreliable=tuple(unreliable),
+        notes=tuple(notes),
+    )
 
 
 def _error(values: np.ndarray, counts: np.ndarray) -> float:
@@ -131,7 +124,7 @@ def compare(fits: Mapping[Any, Fit]) -> Table:
             "p": [results[name].p for name in names],
             "elpd_diff": (scores - scores[0]) @ counts,
             "dse": [_error(each - scores[0], counts) for each in scores],
-            "weight": _stacking(scores, counts),
+            "weight": _stacking(results[names[0]], scores, counts),
             "warning": [results[name].warning for name in names],
         },
         index=names,
@@ -157,9 +150,7 @@ def _shared_counts(fits: Any) -> np.ndarray:
         raise InputError(
             "compare takes a dict of two or more fits, such as {'ridge': a, 'lasso': b}."
         )
-    (first, ours), *others = (
-        (name, require_fit("compare", fit).model.design.rows) for name, fit in fits.items()
-    )
+    (first, ours), *others = ((name, require(fit).model.design.rows) for name, fit in fits.items())
     for name, theirs in others:
         if len(theirs) != len(ours):
             cause = f"have {len(ours):,} and {len(theirs):,} rows"
@@ -176,16 +167,15 @@ def _shared_counts(fits: Any) -> np.ndarray:
     return ours.counts
 
 
-def _stacking(scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _stacking(like: Loo, scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """ArviZ's stacking weights, from scores of shape (fits, rows)."""
     # The weights depend only on the proportions of the counts, and on each row's differences.
-    whole = np.all(counts % 1 == 0)
-    scores = scores[
-        :, copies(counts if whole else counts * MOST_STACKED / counts.sum(), MOST_STACKED)
-    ]
-    scores = np.maximum(scores - scores.max(axis=0), -30)
+    if np.any(counts % 1):
+        counts = counts * MOST_STACKED / counts.sum()
+    scores = scores[:, copies(counts, MOST_STACKED)]
+    scores = np.maximum(scores - scores.max(axis=0), -30)  # ArviZ exponentiates them as they are
     results = {
-        str(i): replace(BLANK, elpd=each.sum(), elpd_i=xr.DataArray(each), n_data_points=len(each))
+        str(i): replace(like, elpd=each.sum(), elpd_i=xr.DataArray(each), n_data_points=len(each))
         for i, each in enumerate(scores)
     }
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special, stats
 
 from bayeslin.checks.inputs import copies
+from bayeslin.checks.least_squares import flat_system
 from bayeslin.checks.residuals import (
     Residuals,
     Smoother,
@@ -89,8 +90,15 @@ class Evidence:
         return bool(crowded and model.kind == "linear" and len(model.priors.shrunk))
 
     @cached_property
+    def is_sorted(self) -> bool:
+        """Whether the rows were sorted by y. Along a steep trend, the fitted values follow it."""
+        steps, fitted = np.diff(self.rows.y), np.diff(self.residuals.fitted)
+        is_trend = fitted.any() and (np.all(fitted >= 0) or np.all(fitted <= 0))
+        return bool((np.all(steps >= 0) or np.all(steps <= 0)) and not is_trend)
+
+    @cached_property
     def least_squares(self) -> Smoother:
-        return Smoother.least_squares(self.fit.model.design, self.has_intercept)
+        return Smoother(flat_system(self.fit.model.design, self.has_intercept))
 
     @cached_property
     def smoother(self) -> Smoother:
@@ -100,7 +108,12 @@ class Evidence:
     def residuals(self) -> Residuals:
         if self.is_curve:
             return standardized_residuals(self.fit)
-        return residuals_of(self.fit, self.smoother)
+        found = residuals_of(self.fit, self.smoother)
+        if found.informative.all() or not found.scale:
+            return found
+        # Least squares passes through a row such as a level seen once. Only a prior can judge it.
+        own = standardized_residuals(self.fit)
+        return replace(found, z=np.where(found.informative, found.z, own.z))
 
     @cached_property
     def dof(self) -> float:
@@ -150,12 +163,10 @@ class Evidence:
     def basis(self) -> np.ndarray:
         """Q on the sample, whose residuals then have the covariance `I - Q @ Q.T`."""
         whole = not self.is_sampled and np.all(self.rows.counts % 1 == 0)
-        return (self.smoother if whole or self.is_wide else self.refit(self.sample)).basis(
-            self.sample
-        )
+        smoother = self.smoother if whole or self.is_wide else self.refit(self.sample)
+        return smoother.basis(self.sample)
 
     def refit(self, rows: Rows) -> Smoother:
         """Least squares on other rows."""
-        return Smoother.least_squares(
-            Design(self.fit.model.design.encoder, rows), self.has_intercept
-        )
+        design = Design(self.fit.model.design.encoder, rows)
+        return Smoother(flat_system(design, self.has_intercept))

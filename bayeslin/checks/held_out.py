@@ -1,25 +1,32 @@
 """The log density of each row given all the others, with no draws-by-rows array."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
-from bayeslin.checks.importance import FEWEST_DRAWS, affordable, count_of, enough, psis, thinned
-from bayeslin.checks.residuals import PINNED
+from bayeslin.checks.importance import (
+    FEWEST_DRAWS,
+    affordable,
+    good_k,
+    log_sum,
+    psis,
+    require_draws,
+)
+from bayeslin.checks.inputs import count_of, thinned
+from bayeslin.checks.integrated import given_local_scales, given_scales, has_local_scales
 from bayeslin.data.rows import Rows, blocks
 from bayeslin.errors import InputError
-from bayeslin.model.likelihoods import NormalNoise
 from bayeslin.results.conjugate import Conjugate
 from bayeslin.results.fit import Fit
+from bayeslin.results.tree import work_of
 
 MOST_SMOOTHED = 2_000  # rows: beyond them, only the influential ones get every draw
 SCREENING_DRAWS = 256
 INFLUENTIAL = 0.25  # the variance of a row's log density, from which its weights need smoothing
 ALWAYS_SMOOTHED = 200  # the most influential rows, whose k is found in any case
-
-Densities = Callable[[Rows], tuple[np.ndarray, np.ndarray]]
+DOUBTFUL_K = 0.5  # beyond this, the weights have no variance
+DOUBTFUL_GAP = 0.1  # between a row's log density in sample and out: about its leverage
 
 
 class HeldOut(NamedTuple):
@@ -33,96 +40,81 @@ class HeldOut(NamedTuple):
 
 
 def held_out(fit: Fit) -> HeldOut:
-    rows, posterior = fit.model.design.rows, fit.posterior
+    rows = fit.model.design.rows
     if fit.model.kind == "gp":
         return _of_process(fit, rows)
-    draws = enough(count_of(posterior))
+    require_draws(fit.posterior)
     if fit.sigma == 0:
         raise InputError(
             "The model fits y exactly, so every row's density is infinite. Give sigma= to compare."
         )
-    found, notes = np.full((3, len(rows)), np.nan), []
-    chosen, width = np.arange(len(rows)), rows.X.shape[1]
-    if len(rows) > MOST_SMOOTHED:
-        variance, few = np.empty(len(rows)), _densities(posterior, SCREENING_DRAWS)
-        for part in blocks(len(rows), 8 * SCREENING_DRAWS + width):  # these stay in the cache
-            some = rows.take(part)
-            outside, inside = few(some)
-            share = np.minimum(some.counts, 1)
-            found[0, part] = -_log_mean(-share * outside)
-            if np.any(share < 1):
-                found[0, part] += _log_mean((1 - share) * outside)
-            found[1, part], variance[part] = _log_mean(inside), outside.var(axis=0)
-        variance[np.isnan(variance)] = np.inf
-        bar = min(INFLUENTIAL, np.sort(variance)[-ALWAYS_SMOOTHED])
-        chosen = np.flatnonzero(variance > bar)
-        screened = found[:2].copy()
-        notes.append(
-            f"Every row is scored, from a subsample of {min(draws, SCREENING_DRAWS)} draws. The "
-            f"{len(chosen):,} most influential also have a Pareto k, from all the draws."
-        )
-    every = _densities(posterior, draws)
-    for part in blocks(len(chosen), draws + width):
-        some = rows.take(chosen[part])
-        found[:, chosen[part]] = _smoothed(*every(some), some.counts)
-    if len(rows) > MOST_SMOOTHED:  # the errors of one set of draws cancel over the rows
-        found[:2] = np.where(variance < INFLUENTIAL, screened, found[:2])
-    return HeldOut(found[0], found[1], found[2], draws, notes)
+    found = _smoothed(fit, rows) if len(rows) <= MOST_SMOOTHED else _screened(fit, rows)
+    if not (np.any(found.k > good_k(found.draws)) and fit.is_mcmc and has_local_scales(fit.model)):
+        return found
+    again = np.flatnonzero((found.k > DOUBTFUL_K) | (found.lpd - found.elpd > DOUBTFUL_GAP))
+    outside, inside = given_local_scales(fit.posterior, rows.take(again))
+    found.elpd[again], found.lpd[again], found.k[again] = _scores(
+        outside, inside, rows.counts[again]
+    )
+    note = f"The coefficients are integrated out for {len(again):,} of the rows."
+    return found._replace(draws=len(outside), notes=[*found.notes, note])
 
 
-def _log_mean(values: np.ndarray) -> np.ndarray:
-    top = values.max(axis=0)
-    return top + np.log(np.exp(values - top).mean(axis=0))
+def _densities(posterior: Any, most: int, rows: Rows) -> Iterator[tuple[Any, Any, np.ndarray]]:
+    """By blocks of rows: the log densities to reweight, those in sample, and the counts."""
+    few = thinned(posterior, most)
+    for part in blocks(len(rows), 8 * count_of(few) + rows.X.shape[1]):  # these stay in the cache
+        some = rows.take(part)
+        if isinstance(posterior, Conjugate):
+            yield *given_scales(posterior, few, some), some.counts
+        else:
+            yield (logs := few.log_likelihood(some)), logs, some.counts
 
 
-def _smoothed(outside: np.ndarray, inside: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """A row whose density is NaN cannot be predicted from the others: its k is infinite."""
+def _scores(outside: np.ndarray, inside: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """elpd, lpd and k. A row that cannot be predicted from the others has an infinite k."""
     lost = np.isnan(outside).any(axis=0)
     outside = np.where(lost, inside, outside)
     log_weights, k = psis(outside, counts)
-    elpd = logsumexp(log_weights + outside, axis=0)
-    return np.array([elpd, _log_mean(inside), np.where(lost, np.inf, k)])
+    lpd = log_sum(inside) - np.log(len(inside))
+    return np.array([log_sum(log_weights + outside), lpd, np.where(lost, np.inf, k)])
 
 
-def _densities(posterior: Any, most: int) -> Densities:
-    """At each draw, the log densities to reweight and those in sample, each (draws, rows)."""
-    few = thinned(posterior, most)
-    if isinstance(posterior, Conjugate):
-        return _integrated(posterior, few.flat["sigma"], few.flat.get("tau", 1.0))
-    return lambda rows: (few.log_likelihood(rows),) * 2
+def _smoothed(fit: Fit, rows: Rows) -> HeldOut:
+    draws = count_of(fit.posterior)
+    elpd, lpd, k = np.hstack([_scores(*part) for part in _densities(fit.posterior, draws, rows)])
+    return HeldOut(elpd, lpd, k, draws, [])
 
 
-def _integrated(posterior: Conjugate, sigma: np.ndarray, tau: Any) -> Densities:
-    """Given sigma and tau, ridge regression leaves a row out in closed form.
-
-    Only those two are then reweighted, which stays reliable with more columns than rows.
-    """
-    mean, variance, _ = posterior._given(sigma, tau)
-    relative, log_sigma = variance / sigma[:, None] ** 2, np.log(sigma)[:, None]
-
-    def densities(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-        at, root = posterior._at(np.asarray(rows.X)), np.sqrt(rows.weights)
-        z = (rows.y - at.base - mean @ at.along.T) * root / sigma[:, None]
-        leverage = (relative @ at.along.T**2 + at.unshrunk) * rows.weights
-        left = 1 - np.minimum(rows.counts, 1) * leverage
-        left[:, left.max(axis=0) < PINNED] = np.nan
-        left = np.maximum(left, 1e-14)
-
-        def density(z: np.ndarray, spread: np.ndarray) -> np.ndarray:
-            found = NormalNoise().log_density(z / np.sqrt(spread))
-            return found - np.log(spread) / 2 - log_sigma + np.log(root)
-
-        return density(z / left, 1 + leverage / left), density(z, 1 + leverage)
-
-    return densities
+def _screened(fit: Fit, rows: Rows) -> HeldOut:
+    """Plain importance sampling from a few draws, and smoothing only where it is needed."""
+    parts, draws = [], min(count_of(fit.posterior), SCREENING_DRAWS)
+    for outside, inside, counts in _densities(fit.posterior, draws, rows):
+        share = np.minimum(counts, 1)
+        kept = log_sum((1 - share) * outside) if np.any(share < 1) else np.log(draws)
+        parts.append([kept - log_sum(-share * outside), log_sum(inside), outside.var(axis=0)])
+    elpd, total, variance = np.hstack(parts)
+    lpd, k = total - np.log(draws), np.full(len(rows), np.nan)
+    variance[np.isnan(variance)] = np.inf
+    chosen = np.argsort(-variance)[: max(np.sum(variance >= INFLUENTIAL), ALWAYS_SMOOTHED)]
+    better = _smoothed(fit, rows.take(chosen))
+    k[chosen] = better.k
+    # The errors of one set of draws cancel over the rows, so few are replaced.
+    large = variance[chosen] >= INFLUENTIAL
+    elpd[chosen[large]], lpd[chosen[large]] = better.elpd[large], better.lpd[large]
+    note = (
+        f"Every row is scored, from a subsample of {draws} draws. The {len(chosen):,} most "
+        "influential also have a Pareto k, from all the draws."
+    )
+    return HeldOut(elpd, lpd, k, better.draws, [note])
 
 
 def _of_process(fit: Fit, rows: Rows) -> HeldOut:
     """The function is integrated out exactly, and any draws of the rest are reweighted."""
     posterior, notes = fit.posterior, []
     if posterior.has_draws:
-        enough(count_of(posterior))
-        posterior = affordable(posterior)
+        require_draws(posterior)
+        posterior = affordable(posterior, work_of(fit.model))
         if posterior is not fit.posterior:
             notes.append(f"It uses a subsample of {count_of(posterior):,} of the draws.")
     elif not fit.model.is_conjugate:
@@ -135,4 +127,4 @@ def _of_process(fit: Fit, rows: Rows) -> HeldOut:
     few = thinned(posterior, FEWEST_DRAWS) if posterior.has_draws else posterior
     for part, mixture in few.predictive(rows, True):
         lpd[part] = mixture.log_density(rows.y[part])
-    return HeldOut(logsumexp(log_weights + outside, axis=0), lpd, k, len(outside), notes)
+    return HeldOut(log_sum(log_weights + outside), lpd, k, len(outside), notes)

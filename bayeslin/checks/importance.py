@@ -1,20 +1,16 @@
 """Reweight the draws of a fit, in place of fitting again."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from arviz_stats.base import array_stats
 
+from bayeslin.checks.inputs import count_of, thinned
 from bayeslin.errors import InputError
-from bayeslin.results.conjugate import Conjugate
-from bayeslin.results.draws import LinearDraws
-from bayeslin.results.posterior import Chains
-from bayeslin.results.tree import work_of
 
 FEWEST_DRAWS = 25  # Pareto smoothing fits the largest fifth of them, and needs five
-GP_WORK = 3e10  # multiplications, over all the draws of a Gaussian process
-FEWEST_GP_DRAWS = 100
+MOST_WORK = 3e10  # multiplications, over all the draws that each need a factorization
+FEWEST_FACTORED = 100
 
 
 def psis(log_likelihood: np.ndarray, counts: Any = 1.0) -> tuple[np.ndarray, np.ndarray]:
@@ -29,10 +25,16 @@ def psis(log_likelihood: np.ndarray, counts: Any = 1.0) -> tuple[np.ndarray, np.
     for i in np.flatnonzero(np.ptp(by_row, axis=1) > 1e-9):
         try:
             with np.errstate(all="ignore"):
-                log_weights[i], k[i] = array_stats.psislw(by_row[i])
+                log_weights[i], k[i] = array_stats.psislw(by_row[i])  # which negates them itself
         except ValueError:  # the largest weights are tied, as a stuck chain leaves them
-            log_weights[i], k[i] = -by_row[i] - np.logaddexp.reduce(-by_row[i]), np.inf
+            log_weights[i], k[i] = -by_row[i] - log_sum(-by_row[i]), np.inf
     return log_weights.T, np.where(np.isnan(k), np.inf, k)
+
+
+def log_sum(logs: np.ndarray) -> np.ndarray:
+    """The log of the sum over the draws. SciPy's `logsumexp` takes several times as long."""
+    top = logs.max(axis=0)
+    return top + np.log(np.exp(logs - top).sum(axis=0))
 
 
 def good_k(draws: int) -> float:
@@ -40,29 +42,11 @@ def good_k(draws: int) -> float:
     return min(1 - 1 / np.log10(draws), 0.7) if draws >= FEWEST_DRAWS else 0.7
 
 
-def count_of(posterior: Any) -> int:
-    """The number of draws. A fit that has none raises the error that names a method."""
-    return int(posterior.chains.values["sigma"].size)
-
-
-def enough(draws: int) -> int:
-    if draws < FEWEST_DRAWS:
+def require_draws(posterior: Any) -> None:
+    if (draws := count_of(posterior)) < FEWEST_DRAWS:
         raise InputError(f"{draws} draws are too few to reweight. Fit again with draws=1000.")
-    return draws
 
 
-def thinned(posterior: Any, most: int) -> Any:
-    """The same posterior with at most this many draws, evenly spaced."""
-    total = count_of(posterior)
-    if total <= most:
-        return posterior
-    kept = np.arange(most) * total // most
-    drawn = Chains({name: draws[kept][None] for name, draws in posterior.flat.items()}, {})
-    if isinstance(posterior, Conjugate):
-        return LinearDraws(posterior.model, drawn)
-    return replace(posterior, drawn=drawn)
-
-
-def affordable(posterior: Any) -> Any:
-    """A Gaussian process is factored again at each draw, so a large one keeps fewer."""
-    return thinned(posterior, max(int(GP_WORK / work_of(posterior.model)), FEWEST_GP_DRAWS))
+def affordable(posterior: Any, work: float) -> Any:
+    """The posterior with fewer draws, where each costs many multiplications."""
+    return thinned(posterior, max(int(MOST_WORK / work), FEWEST_FACTORED))

@@ -2,14 +2,21 @@
 
 import numpy as np
 
-from bayeslin.errors import UnsupportedError, fraction, listing
+from bayeslin.checks.inputs import require_linear
+from bayeslin.data.design import Design
+from bayeslin.errors import fraction, listing
 from bayeslin.inference.ols import least_squares
 from bayeslin.model.likelihoods import NormalNoise
 from bayeslin.model.linear import LinearModel
 from bayeslin.model.priors import Flat
-from bayeslin.model.system import system_of
+from bayeslin.model.system import System, system_of
 from bayeslin.results.fit import Fit
 from bayeslin.results.summary import Table, summary_table
+
+
+def flat_system(design: Design, intercept: bool) -> System:
+    """The least-squares problem of these data."""
+    return system_of(LinearModel.build(design, Flat(), NormalNoise(), intercept, None, True))
 
 
 def compare_ols(fit: Fit, level: float = 0.95) -> Table:
@@ -26,12 +33,9 @@ def compare_ols(fit: Fit, level: float = 0.95) -> Table:
     >>> compare_ols(same).attrs["shrinkage"]
     0.0
     """
-    model = fit.model
-    if model.kind != "linear":
-        raise UnsupportedError("Only a linear fit has coefficients to compare. Use bl.compare.")
-    intercept = model.priors.intercept is not False
-    flat = LinearModel.build(model.design, Flat(), NormalNoise(), intercept, None, True)
-    system = system_of(flat)
+    model = require_linear(fit).model
+    intercept = "intercept" not in model.fixed
+    system = flat_system(model.design, intercept)
     baseline = least_squares(system)
     terms = intercept + len(fit.names)
     theirs = summary_table(baseline, fraction("level", level)).iloc[:terms]

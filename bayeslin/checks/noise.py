@@ -7,7 +7,6 @@ from scipy import special, stats
 
 from bayeslin.checks.evidence import ALPHA, NOT_APPLICABLE, Evidence, Finding, judged
 from bayeslin.checks.inputs import copies, labels_at, named_rows
-from bayeslin.checks.patterns import has_order
 
 LEAST_CORRELATION = 0.1  # it makes the standard error of a mean 10% too small
 LEAST_MISFIT = 0.01  # of 1 - W: about a skewness of 0.4, or a t with 7 degrees of freedom
@@ -21,7 +20,7 @@ def independence(evidence: Evidence) -> Finding:
     """Durbin and Watson's test, as the correlation of each residual with the next."""
     if np.any(evidence.rows.counts != 1):
         return Finding(NOT_APPLICABLE, "Rows given with counts have no order.")
-    if not has_order(evidence):
+    if evidence.is_sorted:
         return Finding(NOT_APPLICABLE, "The rows are sorted by the response.")
     errors = evidence.errors
     if evidence.has_intercept:
@@ -111,10 +110,10 @@ def outliers(evidence: Evidence) -> Finding:
     if not (evidence.is_robust or evidence.is_curve or evidence.is_wide):
         found, far = _confirmed(evidence, found)
     leverage, squares = residuals.leverage[found], rows.counts * size**2
-    moves_fit = np.any(size[found] ** 2 * leverage / (1 - leverage) >= 1)
+    moves_fit = np.any(size[found] ** 2 * leverage >= 1 - leverage)
     gross = far.max() >= GROSS * np.sqrt(2 * np.log(evidence.fit.model.n))
     matters = moves_fit or gross or squares[found].sum() >= LEAST_SHARE * squares.sum()
-    labels = labels_at(rows, found)
+    labels = labels_at(rows, found[np.argsort(-far, kind="stable")])
     return judged(
         p[beyond].min(),
         bool(matters),
@@ -135,14 +134,13 @@ def _distances(evidence: Evidence, order: np.ndarray) -> tuple[np.ndarray, np.nd
     remaining = evidence.fit.model.n - np.cumsum(counts) + one
     if evidence.is_robust:
         return size, 2 * remaining * special.ndtr(-size)
-    left, dof = 1 - evidence.residuals.leverage[order], evidence.dof
+    left, dof, total = 1 - evidence.residuals.leverage[order], evidence.dof, evidence.dof
     if evidence.is_wide or evidence.is_curve:  # each row keeps a residual of its own
         left, dof = np.ones(len(order)), evidence.fit.model.n
         total = evidence.rows.counts @ evidence.scores**2
-    else:
-        total = dof
-    total = total - np.cumsum(counts * left * size**2) - one * (1 - left) * size**2
-    rest = dof - np.cumsum(counts * left) - one * (1 - left)
+    pull = one * (1 - left) * evidence.residuals.informative[order]
+    total = total - np.cumsum(counts * left * size**2) - pull * size**2
+    rest = dof - np.cumsum(counts * left) - pull
     usable = (total > 0) & (rest >= dof / 2) | (np.arange(len(order)) == 0)
     rest = np.maximum(rest, 1)
     far = size / np.sqrt(np.maximum(total, 1e-16 * dof) / rest)

@@ -112,8 +112,8 @@ def _bends(evidence: Evidence) -> Terms:
         strongest = np.sort(np.argsort(-np.abs(coef) * X.std(axis=0))[:PAIRED])
     x = _unit(X[:, strongest])
     first, second = np.triu_indices(len(strongest), 1)
-    pairs = [(names[i], names[j]) for i, j in combinations(strongest, 2)]
-    yield list(pairs), x[:, first] * x[:, second]
+    pairs: list[tuple[str, ...]] = [(names[i], names[j]) for i, j in combinations(strongest, 2)]
+    yield pairs, x[:, first] * x[:, second]
 
 
 def homoscedasticity(evidence: Evidence) -> Finding:
@@ -126,7 +126,7 @@ def homoscedasticity(evidence: Evidence) -> Finding:
     size = np.abs(evidence.tamed[evidence.positions][kept])
     response = _unit(size[:, None] ** (2 / 3))[:, 0]
     others = {WEIGHTS: evidence.sample.weights}
-    if has_order(evidence):
+    if np.all(evidence.rows.counts == 1) and not evidence.is_sorted:
         others[ORDER] = evidence.positions
     found = []
     for labels, values in [*_variables(evidence), (list(others), np.c_[*others.values()])]:
@@ -153,19 +153,6 @@ def homoscedasticity(evidence: Evidence) -> Finding:
         _columns(named),
         step,
     )
-
-
-def has_order(evidence: Evidence) -> bool:
-    """Whether the order of the rows can say anything about the noise."""
-    steps = np.diff(evidence.rows.y)
-    by_y = np.all(steps >= 0) or np.all(steps <= 0)
-    return bool(np.all(evidence.rows.counts == 1) and not (by_y and _is_noisy(evidence)))
-
-
-def _is_noisy(evidence: Evidence) -> bool:
-    """Whether the fitted values are out of order, as they are not along a steep trend."""
-    steps = np.diff(evidence.residuals.fitted)
-    return bool(min(np.mean(steps > 0), np.mean(steps < 0)) > 0 or not steps.any())
 
 
 def _variables(evidence: Evidence) -> Iterator[tuple[list[str], np.ndarray]]:

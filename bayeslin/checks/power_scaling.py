@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from arviz_stats.base import array_stats
 
-from bayeslin.checks.importance import affordable, count_of, enough, thinned
-from bayeslin.checks.inputs import require_fit
+from bayeslin.checks.importance import affordable, require_draws
+from bayeslin.checks.inputs import count_of, require, thinned
 from bayeslin.data.compression import equivalent_rows
 from bayeslin.data.rows import blocks
 from bayeslin.errors import UnsupportedError, listing
@@ -14,6 +14,7 @@ from bayeslin.model.priors import Flat
 from bayeslin.results.fit import Fit
 from bayeslin.results.gp import Curve
 from bayeslin.results.summary import Table, learned
+from bayeslin.results.tree import work_of
 
 POWERS = (0.99, 1.01)
 THRESHOLD = 0.05
@@ -50,8 +51,8 @@ def sensitivity(fit: Fit) -> Sensitivity:
     >>> sensitivity(bl.fit(x, y, prior=bl.Normal(scale=0.3))).loc["x0", "diagnosis"]
     'prior and data pull apart'
     """
-    model = require_fit("sensitivity", fit).model
-    if isinstance(model.prior, Flat) and not _proper_priors(model, _one_draw(fit)):
+    model = require(fit).model
+    if isinstance(model.prior, Flat) and not model.log_priors(fit.posterior.estimates):
         raise UnsupportedError(
             "A flat prior is the same at any power, so there is nothing to scale. "
             "Fit with a proper one, such as prior='normal'."
@@ -59,11 +60,11 @@ def sensitivity(fit: Fit) -> Sensitivity:
     posterior = _affordable(fit)
     if fit.sigma == 0:
         raise UnsupportedError("The model fits y exactly, so no prior can move it. Give sigma=.")
-    log_priors = _proper_priors(model, posterior.flat)
-    log_prior = sum(log_priors.values(), np.zeros(count_of(posterior)))
-    weights = [_weights(log_prior), _weights(_log_likelihood(posterior))]
     # A Gaussian process integrates its intercept out, so the weights say nothing of that.
     names = [n for n in learned(fit.posterior) if model.kind == "linear" or n != "intercept"]
+    log_priors = {n: logs for n, logs in model.log_priors(posterior.flat).items() if n in names}
+    log_prior = sum(log_priors.values(), np.zeros(count_of(posterior)))
+    weights = [_weights(log_prior), _weights(_log_likelihood(posterior))]
     found = []
     for name in names:
         for draws in posterior.flat[name].reshape(len(log_prior), -1).T:
@@ -89,20 +90,11 @@ def sensitivity(fit: Fit) -> Sensitivity:
     return table
 
 
-def _one_draw(fit: Fit) -> dict[str, np.ndarray]:
-    return {name: np.asarray(value)[None] for name, value in fit.posterior.estimates.items()}
-
-
-def _proper_priors(model: Any, values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    found = model.log_priors(values)
-    return {n: v for n, v in found.items() if model.kind == "linear" or n != "intercept"}
-
-
 def _affordable(fit: Fit) -> Any:
     model = fit.model
-    enough(count_of(fit.posterior))
+    require_draws(fit.posterior)
     if model.kind == "gp":
-        return affordable(fit.posterior)
+        return affordable(fit.posterior, work_of(model))
     most = MOST_VALUES // (len(fit.names) + 1)
     if not model.has_normal_noise:
         most = min(most, MOST_CELLS // len(model.design.rows))

@@ -5,10 +5,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from bayeslin.api import model_of
-from bayeslin.checks.inputs import copies
+from bayeslin.checks.inputs import some
 from bayeslin.data.rows import Rows
 from bayeslin.errors import InputError, UnsupportedError, fraction, listing, whole
 from bayeslin.model.covariance import LogNormal
@@ -25,6 +24,7 @@ from bayeslin.model.hyperparameters import (
 from bayeslin.results.fit import Fit
 from bayeslin.results.gp import normal_draws
 from bayeslin.results.posterior import Values
+from bayeslin.results.summary import Table
 
 MOST_ROWS = 2_000
 MOST_GP_ROWS = 200  # its covariance is factored again at each draw
@@ -61,10 +61,8 @@ class PriorPredictive:
     y: np.ndarray
     notes: tuple[str, ...]
 
-    def summary(self, level: float = 0.95) -> Any:
+    def summary(self, level: float = 0.95) -> Table:
         """A pandas table that sets features of the observed y beside the prior's range for them."""
-        from bayeslin.results.summary import Table
-
         tail = (1 - fraction("level", level)) / 2
         features: dict[str, Any] = {"mean": np.mean, "sd": np.std, "min": np.min, "max": np.max}
         table = Table(
@@ -119,9 +117,7 @@ def prior_predictive(
     model = X.model if isinstance(X, Fit) else model_of(X, y, **settings)
     rows, rng = model.design.rows, np.random.default_rng(seed)
     most = MOST_GP_ROWS if model.kind == "gp" else MOST_ROWS
-    sampled = len(rows) > most
-    if sampled:
-        rows = rows.take(copies(np.ones(len(rows)), most, seed))
+    sampled, rows = len(rows) > most, rows.take(some(len(rows), most, seed))
     if draws * sum(rows.X.shape) > MOST_CELLS:
         limit = MOST_CELLS // sum(rows.X.shape)
         raise InputError(f"{draws:,} draws would fill the memory. Give at most {limit:,}.")
@@ -204,14 +200,7 @@ def _coefficients(model: Any, values: Values, rng: np.random.Generator) -> np.nd
         local = np.abs(rng.standard_cauchy(size))
         w = rng.normal(0, priors.density.sd(local, sigma, tau, values["slab"][:, None]))
     else:
-        l1, l2 = priors.density.rates(sigma, tau)
-        tail = rng.standard_exponential(size)
-        if priors.density.l1_ratio > 1 - 1e-9:
-            w = tail / l1
-        else:  # |w| is the part of a normal beyond `start`, found by inverting its tail
-            start = l1 / np.sqrt(l2)
-            w = (-special.ndtri_exp(special.log_ndtr(-start) - tail) - start) / np.sqrt(l2)
-        w *= rng.choice([-1, 1], size)
+        w = priors.density.draw(rng, size, sigma, tau)
     coef = np.zeros((len(sigma), len(model.design.encoder.names)))
     coef[:, priors.shrunk] = priors.loc + w / priors.unit
     return coef

@@ -1,17 +1,16 @@
 """Residuals on one scale, whatever the weight and the leverage of their rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+import scipy
 
-from bayeslin.data.design import Design
+from bayeslin.checks.inputs import noise_values
 from bayeslin.data.rows import Rows, blocks
 from bayeslin.model.gp_data import distinct
 from bayeslin.model.likelihoods import Likelihood, NormalNoise
 from bayeslin.model.linear import LinearModel
-from bayeslin.model.priors import Flat
 from bayeslin.model.spectrum import spectrum_of
 from bayeslin.model.system import System, system_of
 from bayeslin.results.fit import Fit
@@ -45,11 +44,14 @@ class Residuals:
 
 @dataclass(frozen=True, eq=False)
 class Smoother:
-    """Ridge regression with a penalty for each column. Its hat matrix is `Q @ Q.T`."""
+    """Ridge regression with a penalty for each column. Its hat matrix is `Q @ Q.T`.
+
+    A system that shrinks no column needs nothing more, and is least squares.
+    """
 
     system: System
-    directions: np.ndarray  # from the shrunk columns to those of Q
-    w: np.ndarray
+    w: np.ndarray = field(default_factory=lambda: np.empty(0))
+    directions: Any = None  # from the shrunk columns to those of Q
 
     @classmethod
     def of(cls, model: LinearModel, variances: np.ndarray) -> "Smoother":
@@ -60,12 +62,7 @@ class Smoother:
         sd = np.sqrt(variances / max(excess, 1))
         spectrum = spectrum_of(system.A * sd, system.b)
         directions = sd[:, None] * spectrum.V / np.sqrt(spectrum.values**2 + 1)
-        return cls(system, directions, sd * spectrum.ridge(1.0))
-
-    @classmethod
-    def least_squares(cls, design: Design, intercept: bool) -> "Smoother":
-        flat = LinearModel.build(design, Flat(), NormalNoise(), intercept, None, True)
-        return cls(system_of(flat), np.empty((0, 0)), np.empty(0))
+        return cls(system, sd * spectrum.ridge(1.0), directions)
 
     def basis(self, rows: Rows) -> np.ndarray:
         """Q at these rows."""
@@ -110,7 +107,7 @@ def smoother_of(fit: Fit) -> Smoother:
     model = fit.model
     priors = model.priors
     if not len(priors.shrunk):
-        return Smoother(system_of(model), np.empty((0, 0)), np.empty(0))
+        return Smoother(system_of(model))
     size = np.abs(fit.coef[priors.shrunk] - priors.loc) * priors.unit
     sigma = max(fit.sigma, model.scaling.y_rounding, 1e-100)
     if fit.penalty:  # the quadratic that touches the penalty at the mode has the same mode
@@ -129,7 +126,7 @@ def residuals_of(fit: Fit, smoother: Smoother) -> Residuals:
     model = fit.model
     rows = model.design.rows
     fitted, leverage = smoother.at(rows)
-    if not isinstance(model.likelihood, NormalNoise):
+    if not model.has_normal_noise:
         fitted = fit.posterior.mean(rows.X)
     errors = rows.y - fitted
     if fit.sigma == 0 or np.sqrt(np.mean(errors**2)) <= smoother.system.model.scaling.y_rounding:
@@ -156,9 +153,7 @@ def _of_process(fit: Fit) -> Residuals:
 def _standardized(
     fit: Fit, fitted: np.ndarray, errors: np.ndarray, leverage: np.ndarray
 ) -> Residuals:
-    rows, likelihood = fit.model.design.rows, fit.model.likelihood
-    stated = likelihood.hypers()
-    values = {name: fit.posterior.estimates.get(name, stated[name]) for name in stated}
+    rows, likelihood, values = fit.model.design.rows, fit.model.likelihood, noise_values(fit)
     left = np.where(leverage < 1 - PINNED, 1 - leverage, 0.0)
     z = np.divide(errors, np.sqrt(left), out=np.zeros(len(left)), where=left > 0)
     found = Residuals(rows, fitted, z, np.minimum(leverage, 1), 0.0, values)
@@ -180,4 +175,4 @@ def _best_scale(
         each = likelihood.log_density(z / (rms * np.exp(shift)), **values)
         return shift - float(np.average(each, weights=weights))
 
-    return rms * float(np.exp(minimize_scalar(loss, bounds=(-25, 2), method="bounded").x))
+    return rms * float(np.exp(scipy.optimize.minimize_scalar(loss, bounds=(-25, 2)).x))

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from bayeslin.checks.importance import good_k, psis
-from bayeslin.errors import UnsupportedError, whole
+from bayeslin.checks.importance import good_k, log_sum, psis, require_draws
+from bayeslin.checks.inputs import require_linear, some, thinned
+from bayeslin.errors import whole
 from bayeslin.model.linear import LinearModel
-from bayeslin.results.draws import LinearDraws
 from bayeslin.results.fit import Fit
 from bayeslin.results.summary import Table
 
@@ -65,14 +65,11 @@ def select(fit: Fit, most: int = 100) -> Selection:
     >>> select(bl.fit(X, 3 * X[:, 4] + X[:, 1] + rng.normal(size=100))).names
     ['x4', 'x1']
     """
-    posterior, model = fit.posterior, fit.model
-    if model.kind != "linear":
-        raise UnsupportedError("Only a linear fit has columns to select. Try prior='horseshoe'.")
-    if not isinstance(posterior, LinearDraws):
-        raise posterior.lacks("draws")
+    model = require_linear(fit).model
+    require_draws(fit.posterior)
     kept = list(model.priors.free) if len(model.priors.shrunk) else []
     most = max(whole("most", most), len(kept))
-    judge = _Judge.of(posterior)
+    judge = _Judge(fit.posterior)
     order: list[int] = []
     found, size = [], None
     for column, mean, left in _projections(model, judge, kept):
@@ -98,39 +95,22 @@ def select(fit: Fit, most: int = 100) -> Selection:
     return Selection(names, size, table)
 
 
-@dataclass(frozen=True, eq=False)
 class _Judge:
     """Scores a projection by the full fit's importance weights for leaving each row out."""
 
-    model: LinearModel
-    rows: Any
-    draws: dict[str, np.ndarray]
-    log_weights: np.ndarray  # (draws, rows)
-    reference: np.ndarray
-    notes: tuple[str, ...]
-
-    @classmethod
-    def of(cls, posterior: LinearDraws) -> "_Judge":
-        rows, total, notes = posterior.model.design.rows, len(posterior.flat["sigma"]), []
-        if len(rows) > MOST_ROWS:
-            notes.append(f"The loss is measured on {MOST_ROWS:,} of the {len(rows):,} rows.")
-        rows = rows.take(np.sort(np.random.default_rng(0).permutation(len(rows))[:MOST_ROWS]))
-        some = slice(None, None, -(-total // MOST_DRAWS))
-        pointwise = posterior.log_likelihood(rows)[some]
-        log_weights, k = psis(pointwise, rows.counts)
+    def __init__(self, posterior: Any) -> None:
+        every, few = posterior.model.design.rows, thinned(posterior, MOST_DRAWS)
+        self.model, self.draws = posterior.model, few.flat
+        self.rows = every.take(some(len(every), MOST_ROWS))
+        pointwise = few.log_likelihood(self.rows)
+        self.log_weights, k = psis(pointwise, self.rows.counts)
+        self.reference, self.notes = log_sum(self.log_weights + pointwise), []
+        if len(every) > MOST_ROWS:
+            self.notes.append(f"The loss is measured on {MOST_ROWS:,} of the {len(every):,} rows.")
         if poor := int(np.sum(k > good_k(len(pointwise)))):
-            notes.append(
+            self.notes.append(
                 f"Leaving out is only roughly approximated for {poor} rows (high Pareto k)."
             )
-        draws = {name: values[some] for name, values in posterior.flat.items()}
-        return cls(
-            posterior.model,
-            rows,
-            draws,
-            log_weights,
-            _averaged(log_weights + pointwise),
-            tuple(notes),
-        )
 
     def loss(self, mean: np.ndarray, left: np.ndarray) -> tuple[float, float]:
         """The loss and its error, for these draws of the mean. What is `left` joins the noise."""
@@ -139,15 +119,10 @@ class _Judge:
         variance = self.draws["sigma"] ** 2 + np.maximum(left, 0) / self.model.n + 1e-200
         scale = np.sqrt(variance[:, None] / rows.weights)
         logs = likelihood.log_density((rows.y - mean) / scale, **values) - np.log(scale)
-        gaps, n = self.reference - _averaged(self.log_weights + logs), self.model.n
+        gaps, n = self.reference - log_sum(self.log_weights + logs), self.model.n
         average = np.average(gaps, weights=rows.counts)
         spread = np.average((gaps - average) ** 2, weights=rows.counts)
         return n * average, n * np.sqrt(spread / rows.counts.sum())
-
-
-def _averaged(logs: np.ndarray) -> np.ndarray:
-    top = logs.max(axis=0)
-    return top + np.log(np.exp(logs - top).sum(axis=0))
 
 
 def _projections(
@@ -161,7 +136,7 @@ def _projections(
     moments, centre, coef = model.design.moments, model.scaling.centre, judge.draws["coef"]
     root = moments.root[:, :-1]
     root = np.vstack([root, np.sqrt(moments.weight) * (moments.mean[:-1] - centre)])
-    columns, fitted = np.vstack([root, judge.rows.X - centre]), coef @ root.T
+    columns, fitted = np.vstack([root, np.asarray(judge.rows.X) - centre]), coef @ root.T
     mean = np.tile((judge.draws["intercept"] + coef @ centre)[:, None], len(judge.rows))
     left, original, waiting = np.sum(fitted**2, axis=1), np.sum(root**2, axis=0), list(first)
     yield None, mean, left

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from bayeslin.checks.inputs import response_columns
 from bayeslin.cli.config import Settings
 from bayeslin.cli.specification import require_columns
 from bayeslin.data.files.options import Options
@@ -41,10 +42,8 @@ def held_out_rows(settings: Settings, fit: Fit) -> dict[str, Any]:
     encoder, weights = fit.model.design.encoder, settings.get("weights")
     if not encoder.finds_y:
         raise InputError("This fit was given its response apart from its table. Use its score.")
-    target = encoder.recipe.response if encoder.recipe else None
-    response = [source.name for source in target.sources] if target else [encoder.response]
     pieces = pieces_in(settings["held_out"], settings, encoder.text_columns, whole=True)
-    needed = [*encoder.columns, *response, *filter(None, [weights])]
+    needed = [*encoder.columns, *response_columns(fit), *filter(None, [weights])]
     require_present(needed, pieces[0].names, settings["held_out"])
     frame = joined(pieces, [piece.read(needed) for piece in pieces], needed)
     return {"X": frame, "weights": weights}

@@ -38,7 +38,8 @@ def main() -> None:
 @flags.scheduler
 @flags.file
 @flags.quiet
-def fit(data: Path | None, config: Path | None, quiet: bool, **given: Any) -> None:
+@plain_messages()
+def fit(data: Path | None, config: Path | None, **given: Any) -> None:
     """Fit a model, and print its estimates.
 
     DATA is a CSV, TSV, Parquet or Excel file, a folder of them, or a TOML config that names one.
@@ -48,13 +49,12 @@ def fit(data: Path | None, config: Path | None, quiet: bool, **given: Any) -> No
       bayeslin fit houses.csv -f "log(price) ~ area + district" --prior lasso
       bayeslin fit configs/lasso.toml --report report.html
     """
-    with plain_messages(quiet):
-        from bayeslin.cli.config import is_config, settings_of
-        from bayeslin.cli.fitting import run_fit
+    from bayeslin.cli.config import is_config, settings_of
+    from bayeslin.cli.fitting import run_fit
 
-        if data and is_config(data) and not config:
-            data, config = None, data
-        run_fit(settings_of(config, data=data, **given))
+    if data and is_config(data) and not config:
+        data, config = None, data
+    run_fit(settings_of(config, data=data, **given))
 
 
 @main.command()
@@ -68,17 +68,17 @@ def fit(data: Path | None, config: Path | None, quiet: bool, **given: Any) -> No
 @flags.scheduler
 @flags.file
 @flags.quiet
-def predict(fit: Path, data: Path, keep: Any, noise: bool, quiet: bool, **given: Any) -> None:
+@plain_messages()
+def predict(fit: Path, data: Path, keep: Any, noise: bool, **given: Any) -> None:
     """Predict each row of a table from a saved fit.
 
     DATA is a file or a folder, of any size. The result has the mean, sd, lower and upper of
     each row, in order.
     """
-    with plain_messages(quiet):
-        from bayeslin.cli.config import settings_of
-        from bayeslin.cli.predicting import run_predict
+    from bayeslin.cli.config import settings_of
+    from bayeslin.cli.predicting import run_predict
 
-        run_predict(fit, settings_of(None, data=data, **given), keep, noise)
+    run_predict(fit, settings_of(None, data=data, **given), keep, noise)
 
 
 @main.command()
@@ -89,13 +89,13 @@ def predict(fit: Path, data: Path, keep: Any, noise: bool, quiet: bool, **given:
 @flags.level
 @flags.file
 @flags.quiet
-def report(fit: Path, quiet: bool, **given: Any) -> None:
+@plain_messages()
+def report(fit: Path, **given: Any) -> None:
     """Describe a saved fit in one HTML file that needs nothing else."""
-    with plain_messages(quiet):
-        from bayeslin.cli.config import settings_of
-        from bayeslin.cli.report import run_report
+    from bayeslin.cli.config import settings_of
+    from bayeslin.cli.report import run_report
 
-        run_report(fit, settings_of(None, **given))
+    run_report(fit, settings_of(None, **given))
 
 
 @main.command()
@@ -108,16 +108,16 @@ def report(fit: Path, quiet: bool, **given: Any) -> None:
 @flags.new_weights
 @flags.file
 @flags.quiet
-def compare(fits: tuple[Path, ...], config: Path | None, quiet: bool, **given: Any) -> None:
+@plain_messages()
+def compare(fits: tuple[Path, ...], config: Path | None, **given: Any) -> None:
     """Rank models by how well they predict rows that were left out.
 
     FITS are two or more saved fits, or a TOML config. The ranking is by leave-one-out
     cross-validation, or by the rows of --held-out.
     """
-    with plain_messages(quiet):
-        from bayeslin.cli.comparing import run_compare
-        from bayeslin.cli.config import is_config, settings_of
+    from bayeslin.cli.comparing import run_compare
+    from bayeslin.cli.config import is_config, settings_of
 
-        if fits and is_config(fits[0]) and not config:
-            config, fits = fits[0], fits[1:]
-        run_compare(fits, settings_of(config, **given))
+    if fits and is_config(fits[0]) and not config:
+        config, fits = fits[0], fits[1:]
+    run_compare(fits, settings_of(config, **given))

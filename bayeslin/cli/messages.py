@@ -52,7 +52,7 @@ def show_table(table: Any) -> None:
 
 
 def is_quiet() -> bool:
-    return bool(click.get_current_context().meta.get("quiet"))
+    return bool(click.get_current_context().params["quiet"])
 
 
 def say(message: str) -> None:
@@ -62,9 +62,8 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def plain_messages(quiet: bool) -> Iterator[None]:
+def plain_messages() -> Iterator[None]:
     """Show each warning once, and a user's mistake without a traceback."""
-    click.get_current_context().meta["quiet"] = quiet
     shown: set[str] = set()
 
     def show(message: Any, *_: Any, **__: Any) -> None:
@@ -80,11 +79,9 @@ def plain_messages(quiet: bool) -> Iterator[None]:
         warnings.showwarning = show
         try:
             yield
-        except InputError as error:
-            raise click.ClickException(as_flags(str(error))) from None
-        except TypeError as error:
-            if not str(error).startswith("Unknown "):  # a keyword; anything else is our fault
-                raise
+        except (InputError, TypeError) as error:
+            if isinstance(error, TypeError) and not str(error).startswith("Unknown "):
+                raise  # not a user's keyword, but our own fault
             raise click.ClickException(as_flags(str(error))) from None
         except MemoryError:
             raise click.ClickException(

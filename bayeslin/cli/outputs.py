@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
 import pandas as pd
 
 from bayeslin.cli.messages import say
@@ -113,7 +112,4 @@ def _write_parquet(stream: IO[bytes], frames: Iterable[Any]) -> None:
 
 def labelled(table: Any, label: str) -> Any:
     """A plain frame with the table's index as its first column."""
-    frame = pd.DataFrame(table).reset_index(drop=True)
-    frame.insert(0, label, np.array(table.index, dtype=object))
-    frame.attrs = {}
-    return frame
+    return pd.DataFrame(table).rename_axis(label).reset_index()

@@ -87,7 +87,7 @@ def report_of(fit: Fit, level: float, held_out: dict[str, Any]) -> str:
         shown_rows=SHOWN_ROWS,
         sentences=words.the_model(fit),
         effects=words.main_effects(fit, summary),
-        priors=model.describe(),
+        priors=fit.describe(),
         notes=summary.attrs["notes"],
         coefficients=_coefficients(fit, summary, level) if is_linear else None,
         others=_grid(others.dropna(axis=1, how="all"), []),
@@ -144,7 +144,6 @@ def _pictures(fit: Fit, level: float, held_out: dict[str, Any]) -> dict[str, lis
     posterior, has_rows = fit.posterior, fit.model.design.has_rows
     some = has_rows or bool(held_out)
     which = "held-out" if held_out else "training"
-    sampled = posterior.has_draws and not posterior.independent
     wanted: list[tuple[str, Any, Any, dict[str, Any], str]] = [
         ("coefficients", fit.model.kind == "linear" and fit.names, plot.coef, {"level": level},
          "The effect of one sd of each column, so that different units can be compared."),
@@ -156,7 +155,7 @@ def _pictures(fit: Fit, level: float, held_out: dict[str, Any]) -> dict[str, lis
          f"Intervals should hold the {which} rows as often as they claim to."),
         ("checks", has_rows, plot.residuals, {},
          "What the model leaves unexplained should show no pattern."),
-        ("convergence", sampled, plot.trace, {},
+        ("convergence", fit.is_mcmc, plot.trace, {},
          "Chains that agree overlap, and look like noise."),
     ]  # fmt: skip
     found: dict[str, list[Picture | str]] = {section: [] for section, *_ in wanted}

@@ -2,18 +2,18 @@
 
 import inspect
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 from bayeslin import api
 from bayeslin.cli.config import Settings, names_in
 from bayeslin.data.design import check_missing
 from bayeslin.data.formula import check_formula, parse
-from bayeslin.errors import InputError, unknown
+from bayeslin.errors import InputError, canonical, unknown
 from bayeslin.inference import methods
 from bayeslin.model.covariance import near
 from bayeslin.model.distributions import from_table
-from bayeslin.model.resolve import LIKELIHOODS, canonical, resolve_likelihood, resolve_prior
+from bayeslin.model.resolve import resolve_likelihood, resolve_prior
 
 PASSED = ("method", "intercept", "sigma", "standardize", "seed")
 KERNEL_PARTS = ("kernel", "sum", "product")
@@ -94,7 +94,6 @@ def model_of(settings: Settings) -> dict[str, Any]:
         if isinstance(given := settings.get(key), dict):
             name = "gp" if {"kernel", "inducing"} & given.keys() else "normal"
             given = {"name": "elastic_net" if "l1_ratio" in given else name} | _table(given)
-            _require_keywords(key, given)
         if given is not None:
             model[key] = resolve(given)
     if str(model.get("method")).strip().lower() != "gp":  # which `fit` explains
@@ -103,14 +102,6 @@ def model_of(settings: Settings) -> dict[str, Any]:
     for key in options.keys() & inspect.signature(api.fit).parameters.keys():
         raise InputError(f"{key!r} is not an option of a method. Move it out of [options].")
     return model | options
-
-
-def _require_keywords(kind: str, table: dict[str, Any]) -> None:
-    if kind == "likelihood":  # a prior checks its own
-        chosen = LIKELIHOODS[canonical(kind, table["name"], LIKELIHOODS)]
-        valid = [field.name for field in fields(chosen)]
-        for key in table.keys() - {"name", *valid}:
-            raise InputError(unknown(f"{table['name']} keyword", key, valid))
 
 
 def _table(table: dict[str, Any]) -> dict[str, Any]:

@@ -127,7 +127,7 @@ def convergence(fit: Fit, summary: Any) -> Convergence:
     complaints = [note for note in fit.posterior.notes if COMPLAINT.search(note)]
     if fit.method in ("conjugate", "ols"):
         found = "The answer has a closed form, so there is nothing to converge."
-    elif "ess" in summary and not _is_approximate(fit):
+    elif fit.is_mcmc:
         found = _the_chains(fit, summary)
     else:
         found = "The answer comes from an optimizer." + " It converged." * (not complaints)

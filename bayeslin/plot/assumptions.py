@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
-from scipy.stats import beta
+from scipy.special import betaincinv
 
+from bayeslin.checks.inputs import require, some
 from bayeslin.checks.residuals import Residuals, standardized_residuals
-from bayeslin.errors import InputError, UnsupportedError
+from bayeslin.errors import UnsupportedError
 from bayeslin.plot import style
 from bayeslin.plot.style import BLUE, GREY, INK, RED
 from bayeslin.results.fit import Fit
@@ -47,17 +48,15 @@ def residuals(fit: Fit, *, show: Any = tuple(PANELS), ax: Any = None) -> np.ndar
     'fitted y'
     """
     kinds = [style.choice(kind, PANELS) for kind in style.listed(show)]
-    if ax is not None and len(kinds) > 1:
-        raise InputError("ax holds one panel. Choose it, as with show='fitted', or leave ax out.")
     found = residuals_to_show(fit)
     z, counts, count = found.z, found.rows.counts, len(found.z)
     extremes = np.argsort(-np.abs(z))[:EXTREMES]
-    shown = np.union1d(style.some(count, MOST_POINTS), extremes)
+    shown = np.union1d(some(count, MOST_POINTS), extremes)
     # Beyond this, the noise puts a row in about one data set of twenty.
     limit = fit.model.likelihood.quantile(1 - 0.025 / max(counts.sum(), 1), **found.values)
     far = extremes[np.abs(z[extremes]) > limit]
 
-    grid = style.panels(len(kinds), 2, (4.1, 3.1)) if ax is None else np.array([style.axes(ax)])
+    grid = style.panels(ax, len(kinds), 2, (4.1, 3.1))
     for kind, panel in zip(kinds, grid, strict=True):
         x, y, labels = found.fitted, z, (f"fitted {style.response(fit)}", RESIDUAL)
         if kind == "spread":
@@ -86,7 +85,7 @@ def residuals(fit: Fit, *, show: Any = tuple(PANELS), ax: Any = None) -> np.ndar
 
 
 def residuals_to_show(fit: Fit) -> Residuals:
-    found = standardized_residuals(style.require_fit(fit))
+    found = standardized_residuals(require(fit))
     if not found.scale:
         raise UnsupportedError(
             "The model fits its rows exactly, so they leave no residuals to show. "
@@ -110,7 +109,7 @@ def _quantiles(ax: Any, fit: Fit, found: Residuals, shown: np.ndarray) -> np.nda
     rank, total = np.empty(len(order)), counts.sum()
     rank[order] = np.cumsum(counts[order]) - counts[order] / 2
     shown, x = shown[np.argsort(rank[shown])], np.zeros(len(order))
-    band = beta.ppf([[0.025], [0.975]], rank[shown] + 0.5, total - rank[shown] + 0.5)
+    band = betaincinv(rank[shown] + 0.5, total - rank[shown] + 0.5, [[0.025], [0.975]])
     q = np.vstack([rank[shown] / total, band])
     x[shown], lower, upper = fit.model.likelihood.quantile(q, **found.values)
     ends = x[shown[[0, -1]]]

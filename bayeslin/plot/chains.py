@@ -42,7 +42,7 @@ def trace(fit: Fit, names: Any = None) -> np.ndarray:
         ess = [split_statistics(_scaled(fit, each)[..., None])[1][0] for each in shown]
         shown = [shown[i] for i in np.sort(np.argsort(ess, kind="stable")[:MOST])]
     diverged = np.nonzero(np.atleast_2d(chains.stats.get("diverging", 0)))[1]
-    grid = style.panels(2 * len(shown), 2, (4.0, 1.25), width_ratios=(3, 1)).reshape(-1, 2)
+    grid = style.panels(None, 2 * len(shown), 2, (4.0, 1.25), width_ratios=(3, 1)).reshape(-1, 2)
     grid[0, 0].figure.set_figheight(1.25 * len(shown) + 0.9)
     for parameter, (left, right) in zip(shown, grid, strict=True):
         _panel(fit, parameter, left, right)
@@ -84,7 +84,7 @@ def _panel(fit: Fit, parameter: Parameter, left: Any, right: Any) -> None:
     left.tick_params(labelbottom=False)
     left.margins(x=0)
     left.set_title(style.literal(parameter.label), fontsize="medium")
-    if fit.posterior.independent or fit.method == "svi":
+    if not fit.is_mcmc:
         right.set_title("independent draws", fontsize="small")
     elif np.ptp(draws) > 0:
         axis = {"chain_axis": 0, "draw_axis": 1}

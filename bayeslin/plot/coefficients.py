@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeslin.checks.residuals import Smoother
+from bayeslin.checks.least_squares import flat_system
 from bayeslin.errors import flag, fraction, whole
 from bayeslin.inference.ols import least_squares
 from bayeslin.plot import style
@@ -56,7 +56,7 @@ def coef(
     unit = fit.model.scaling.sd if flag("per_sd", per_sd) else 1
     series, level = [(_estimate(fit), fit.posterior, BLUE, "o")], fraction("level", level)
     if fit.method not in ("ols", "mle") or not fit.model.has_normal_noise:
-        system = Smoother.least_squares(design, fit.model.priors.intercept is not False).system
+        system = flat_system(design, "intercept" not in fit.model.fixed)
         if system.dof > 0 and not system.dependent:  # otherwise it is one answer of many
             series.append(("least squares", least_squares(system), ORANGE, "s"))
 

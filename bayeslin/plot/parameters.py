@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from bayeslin.errors import InputError, UnsupportedError, unknown
+from bayeslin.checks.inputs import require, require_linear
+from bayeslin.errors import InputError, unknown
 from bayeslin.plot import style
 from bayeslin.results.fit import Fit
 from bayeslin.results.summary import learned
@@ -34,7 +35,7 @@ def parameters_of(fit: Fit, names: Any = None) -> list[Parameter]:
     """Those with these labels in the fit's summary, or all that it learned."""
     known = [
         Parameter(label, name, position)
-        for name in learned(style.require_fit(fit).posterior)
+        for name in learned(require(fit).posterior)
         for position, label in enumerate(fit.model.labels(name))
     ]
     if names is None:
@@ -49,11 +50,7 @@ def parameters_of(fit: Fit, names: Any = None) -> list[Parameter]:
 
 
 def require_coefficients(fit: Fit) -> Fit:
-    if style.require_fit(fit).model.kind != "linear":
-        raise UnsupportedError(
-            "A Gaussian process has no coefficients. Use bl.plot.predictive or prior_posterior."
-        )
-    if not fit.names:
+    if not require_linear(fit).names:
         raise InputError("This fit has no columns, so there is nothing to plot. Use summary.")
     return fit
 

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.collections import LineCollection
 
-from bayeslin.errors import InputError, flag
+from bayeslin.checks.inputs import require
+from bayeslin.errors import flag
 from bayeslin.plot import style
 from bayeslin.plot.style import BLUE, COLOURS, DASHES, GREY, INK
 from bayeslin.results.path import Path
@@ -30,9 +31,7 @@ def path(found: Path, *, show: str = "coef", per_sd: bool = True, ax: Any = None
     >>> path(bl.path(X, [1, 3, 2, 4, 6, 5])).get_xlabel()
     'penalty'
     """
-    if not isinstance(found, Path):
-        raise InputError(f"This plot takes the result of bl.path, but got {type(found).__name__}.")
-    order = np.argsort(found.penalties)
+    order = np.argsort(require(found, Path, "bl.path").penalties)
     x = found.penalties[order]
     if style.choice(show, ("coef", "error")) == "error":
         error, se, ax = found.error[order], found.error_se[order], style.axes(ax)

@@ -5,8 +5,9 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from scipy.interpolate import RectBivariateSpline
+import scipy
 
+from bayeslin.checks.inputs import noise_values
 from bayeslin.data.compression import equivalent_rows
 from bayeslin.errors import InputError, UnsupportedError, listing
 from bayeslin.model.shrinkage import Shrinkage
@@ -81,20 +82,16 @@ class Plane:
         loc[model.priors.shrunk], unit[model.priors.shrunk] = model.priors.loc, model.priors.unit
         return loc[self.pair], unit[self.pair]
 
-    @cached_property
-    def _values(self) -> dict[str, Any]:
-        estimates = self.fit.posterior.estimates
-        return {name: estimates[name] for name in self.fit.model.likelihood.hypers()}
-
     def log_likelihood(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
         """On the grid of these values of the two coefficients, (v, u)."""
         # With normal noise it is quadratic, and with many rows nearly so: a spline loses nothing.
         side = 5 if self.fit.model.has_normal_noise else int((MOST_TERMS / len(self.z)) ** 0.5)
         if min(len(u), len(v)) > (side := int(np.clip(side, 5, 100))):
             few_u, few_v = np.linspace(u[0], u[-1], side), np.linspace(v[0], v[-1], side)
-            return RectBivariateSpline(few_v, few_u, self.log_likelihood(few_u, few_v))(v, u)
+            logs = self.log_likelihood(few_u, few_v)
+            return scipy.interpolate.RectBivariateSpline(few_v, few_u, logs)(v, u)
         across = self.z - np.outer(u - self.origin[0], self.A[:, 0])
-        noise = partial(self.fit.model.likelihood.log_density, **self._values)
+        noise = partial(self.fit.model.likelihood.log_density, **noise_values(self.fit))
         return np.array(
             [noise(across - s * self.A[:, 1]) @ self.counts for s in v - self.origin[1]]
         )
@@ -114,7 +111,8 @@ class Plane:
     def _weighted(self, coef: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A and b of the least-squares problem with the log likelihood's slope at coef."""
         z = self.z - self.A @ (coef - self.origin)
-        root = np.sqrt(self.counts * self.fit.model.likelihood.row_weights(z, **self._values))
+        weights = self.fit.model.likelihood.row_weights(z, **noise_values(self.fit))
+        root = np.sqrt(self.counts * weights)
         factor = np.linalg.qr(np.column_stack([self.A, self.z]) * root[:, None], mode="r")
         return factor[:, :2], factor[:, 2] + factor[:, :2] @ self.origin
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
+from bayeslin.checks.inputs import require, response_columns, some
 from bayeslin.data.arrays import as_matrix
 from bayeslin.data.columns import as_column
 from bayeslin.data.factors import Category
@@ -50,7 +51,7 @@ def predictive(
     array([ 0., 10.])
     """
     level = fraction("level", level)
-    if not _is_curve(style.require_fit(fit)):
+    if not _is_curve(require(fit)):
         rows = style.rows_of(fit, X, y, weights)
         return _against_observed(fit, rows, level, style.axes(ax))
     design, reach = fit.model.design, np.empty(0)
@@ -59,7 +60,7 @@ def predictive(
         if not design.has_rows:
             return _curve(fit, reach, design.moments.mean_weight, level, style.axes(ax))
     rows = style.rows_of(fit, X, y, weights)
-    x, shown, ax = _along(fit, rows, X), style.some(len(rows), MOST_POINTS), style.axes(ax)
+    x, shown, ax = _along(fit, rows, X), some(len(rows), MOST_POINTS), style.axes(ax)
     label = "data" if X is None else "held-out data"
     ax.scatter(x[shown], rows.y[shown], color=INK, label=label, zorder=2, **style.dots(len(shown)))
     weight, note = np.average(rows.weights, weights=rows.counts), style.cut(len(shown), len(rows))
@@ -76,10 +77,8 @@ def _is_curve(fit: Fit) -> bool:
 
 
 def _has_response(fit: Fit, X: Any) -> bool:
-    encoder, table = fit.model.design.encoder, as_table(X)
-    target = encoder.recipe and encoder.recipe.response
-    needed = [source.name for source in target.sources] if target else [encoder.response]
-    return encoder.finds_y and table is not None and all(name in table.keys for name in needed)
+    finds_y, table = fit.model.design.encoder.finds_y, as_table(X)
+    return finds_y and table is not None and set(response_columns(fit)) <= table.keys.keys()
 
 
 def _along(fit: Fit, rows: Rows, X: Any) -> np.ndarray:
@@ -121,7 +120,7 @@ def _curve(fit: Fit, x: np.ndarray, weight: float, level: float, ax: Any, note: 
 
 
 def _against_observed(fit: Fit, rows: Rows, level: float, ax: Any) -> Any:
-    count, rows = len(rows), rows.take(style.some(len(rows), MOST_INTERVALS))
+    count, rows = len(rows), rows.take(some(len(rows), MOST_INTERVALS))
     found = predict(fit.posterior, rows, level, noise=True)
     missed, dots = np.zeros(len(rows), dtype=bool), style.dots(len(rows)) | {"alpha": 1}
     if fit.posterior.has_spread:

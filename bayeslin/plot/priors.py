@@ -50,8 +50,6 @@ def prior_posterior(fit: Fit, names: Any = None, *, ax: Any = None) -> np.ndarra
             f"method={fit.method!r} uses no prior. Fit again with a prior, and method='auto'."
         )
     shown, notes = every if names is not None else _default(fit, every), []
-    if ax is not None and len(shown) > 1:
-        raise InputError("ax holds one panel. Name one parameter, or leave ax out.")
     if not shown:
         raise InputError("This fit learned no parameter to show. Use bl.plot.predictive.")
     hypers: Values = {}
@@ -59,7 +57,7 @@ def prior_posterior(fit: Fit, names: Any = None, *, ax: Any = None) -> np.ndarra
         hypers = draw_parameters(fit.model, PRIOR_DRAWS, np.random.default_rng(0))[0]
         if isinstance(fit.model.priors.sigma, ScaleFree):
             notes.append("the coefficients' prior holds sigma at the sd of the response")
-    grid = style.panels(len(shown), 3, (2.7, 2.0)) if ax is None else np.array([style.axes(ax)])
+    grid = style.panels(ax, len(shown), 3, (2.7, 2.0))
     for parameter, panel in zip(shown, grid, strict=True):
         _panel(fit, parameter, hypers, panel)
     entries = {

@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
+import scipy
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import PercentFormatter
-from scipy.stats import binom
 
+from bayeslin.checks.inputs import copies, noise_values, thinned
 from bayeslin.data.rows import Rows
 from bayeslin.errors import whole
 from bayeslin.plot import style
@@ -49,8 +50,7 @@ def ppc(
     ['20 simulated data sets', 'observed']
     """
     rows = style.rows_of(fit, X, y, weights)
-    chosen, note = style.observations(rows.counts, MOST_REPLICATED)
-    rows = rows.take(chosen)
+    count, rows = rows.counts.sum(), rows.take(copies(rows.counts, MOST_REPLICATED))
     simulated, how = _simulated(fit, rows, whole("draws", draws))
     width, (first, last) = bandwidth(rows.y), np.quantile(rows.y, [0.1, 0.9])
     reach = FARTHEST * (last - first) or np.inf
@@ -63,7 +63,7 @@ def ppc(
     ax.plot(*density(rows.y, low, high, width), color=INK, lw=2, label="observed")
     ax.set(xlabel=style.response(fit), ylabel="density", xlim=(low, high), ylim=(0, None))
     outside = f"{len(rows) - len(seen):,} observed off the scale" * (len(seen) < len(rows))
-    style.legend(ax, "; ".join(filter(None, [note, outside])))
+    style.legend(ax, "; ".join(filter(None, [style.cut(len(rows), count), outside])))
     return ax
 
 
@@ -71,10 +71,9 @@ def _simulated(fit: Fit, rows: Rows, draws: int) -> tuple[np.ndarray, str]:
     posterior, likelihood = fit.posterior, fit.model.likelihood
     rng = np.random.default_rng([fit.seed, 1])
     if posterior.has_draws or fit.model.kind == "gp":
-        every = posterior.sample(widened(posterior, rows), True, rng)
-        return every[style.some(len(every), draws)], ""
-    values = {name: posterior.estimates[name] for name in likelihood.hypers()}
-    z = likelihood.draw(rng, (min(draws, 1000), len(rows)), **values)
+        few = thinned(posterior, draws) if posterior.has_draws else posterior
+        return few.sample(widened(posterior, rows), True, rng)[:draws], ""
+    z = likelihood.draw(rng, (min(draws, 1000), len(rows)), **noise_values(fit))
     return posterior.mean(rows.X) + fit.sigma / np.sqrt(rows.weights) * z, ", at the estimate"
 
 
@@ -102,7 +101,8 @@ def calibration(
     rows, posterior = style.rows_of(fit, X, y, weights), fit.posterior
     if not posterior.has_spread:
         raise posterior.lacks("intervals")
-    chosen, note = style.observations(rows.counts, MOST_COVERED)
+    chosen = copies(rows.counts, MOST_COVERED)
+    note = style.cut(len(chosen), rows.counts.sum())
     if X is None:
         found = residuals_to_show(fit)
         sigma = getattr(posterior, "noise_sd", fit.sigma)  # maximum likelihood predicts with this
@@ -114,8 +114,8 @@ def calibration(
             rank[which] = mixture.cdf(rows.y[which])
     levels, count = np.linspace(0, 1, 101), len(rank)
     covered = np.searchsorted(np.sort(np.abs(2 * rank - 1)), levels, side="right") / count
-    ax, chance = style.axes(ax, (4.8, 4.9)), binom.ppf([[0.025], [0.975]], count, levels) / count
-    label = "training rows" if X is None else "held-out rows"
+    chance = scipy.stats.binom.ppf([[0.025], [0.975]], count, levels) / count
+    ax, label = style.axes(ax, (4.8, 4.9)), "training rows" if X is None else "held-out rows"
     ax.plot(levels, covered, color=BLUE, lw=1.8, label=label, zorder=3)
     ax.plot([0, 1], [0, 1], color=INK, lw=0.8, ls="--", label="calibrated")
     ax.fill_between(levels, *chance, color=GREY, alpha=0.3, lw=0, label="95% range of chance")

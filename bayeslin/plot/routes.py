@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bayeslin.checks.inputs import require, require_linear
 from bayeslin.errors import InputError, UnsupportedError
 from bayeslin.inference.map import solve
 from bayeslin.model.objective import objective_of
@@ -46,16 +47,16 @@ def descent(fits: Any, columns: Any = None, *, show: str | None = None, ax: Any 
     if not named:
         raise InputError("There are no fits to plot. Give one, or a dict of them by name.")
     for fit in named.values():
-        if style.require_fit(fit).history is None:
+        if require(fit).history is None:
             raise UnsupportedError(
-                "This fit kept no history. Fit a linear model again with method='map' or 'svi', "
-                "and history=True."
+                "This fit kept no history. Fit again with method='map' or 'svi', and history=True."
             )
     first = next(iter(named.values()))
     if show is None:
-        show = "steps" if columns is not None or len(first.names) == 2 else "objective"
+        is_plane = first.model.kind == "linear" and len(first.names) == 2
+        show = "steps" if columns is not None or is_plane else "objective"
     is_steps = style.choice(show, ("steps", "objective")) == "steps"
-    if is_steps and any(fit.names != first.names for fit in named.values()):
+    if is_steps and any(require_linear(fit).names != first.names for fit in named.values()):
         raise InputError("The fits have different columns. Compare them with show='objective'.")
     pair = pair_of(first, columns) if is_steps else np.empty(0, dtype=int)
     ax, entries = style.axes(ax, (5.6, 5.2) if is_steps else (6.4, 4.4)), []
@@ -83,7 +84,7 @@ def _gaps(fit: Fit) -> np.ndarray:
     """The minimum is found afresh, since this optimizer may have stopped short of it."""
     values = fit.history.objective
     least = values.min()
-    if fit.model.has_normal_noise:
+    if fit.model.kind == "linear" and fit.model.has_normal_noise:
         objective = objective_of(fit.model)
         least = min(least, objective.problem().value(solve(objective).w))
     return np.maximum(values - least, ROUNDING * (abs(values[0]) or 1))

@@ -10,6 +10,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.transforms import offset_copy
 
+from bayeslin.checks.inputs import require
 from bayeslin.data.rows import Rows
 from bayeslin.errors import InputError, unknown
 from bayeslin.results.fit import Fit
@@ -25,15 +26,17 @@ LONGEST_LABEL = 32
 
 def axes(ax: Any, size: tuple[float, float] = (6.4, 4.4)) -> Any:
     """The user's axes, or new ones."""
-    if ax is None:
-        return panels(1, 1, size)[0]
-    if not isinstance(ax, Axes):
-        raise InputError(f"ax must be one matplotlib Axes, but got {type(ax).__name__}.")
-    return ax
+    return panels(ax, 1, 1, size)[0]
 
 
-def panels(count: int, across: int, size: tuple[float, float], **options: Any) -> np.ndarray:
-    """A new figure of `count` axes, each of this size, as a flat array."""
+def panels(ax: Any, count: int, across: int, size: tuple[float, float], **options: Any) -> Any:
+    """The user's axes, or a new figure of `count` axes of this size, as a flat array."""
+    if ax is not None:
+        if not isinstance(ax, Axes):
+            raise InputError(f"ax must be one matplotlib Axes, but got {type(ax).__name__}.")
+        if count > 1:
+            raise InputError(f"ax holds one panel, not {count}. Ask for one, or leave ax out.")
+        return np.array([ax])
     across = min(across, count)
     down = -(-count // across)
     layout = ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.08)
@@ -111,32 +114,14 @@ def dots(count: int) -> dict[str, Any]:
     return {"s": size, "alpha": alpha, "lw": 0}
 
 
-def some(count: int, most: int) -> np.ndarray:
-    """The positions of at most this many rows, chosen at random and in order."""
-    if count <= most:
-        return np.arange(count)
-    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
-
-
 def cut(shown: int, count: float) -> str:
     """The note that says that some rows are left out, if they are."""
-    return f"a random {shown:,} of {count:,.0f} rows" if shown < count else ""
-
-
-def observations(counts: np.ndarray, most: int) -> tuple[np.ndarray, str]:
-    """Positions that repeat each row as it was counted, at most this many, and their note."""
-    total = counts.sum()
-    if np.all(counts == np.round(counts)):
-        chosen = np.searchsorted(np.cumsum(counts), some(int(total), most), side="right")
-        return chosen, cut(len(chosen), total)
-    size = min(most, int(np.ceil(total)))
-    chosen = np.searchsorted(np.cumsum(counts), (np.arange(size) + 0.5) * total / size)
-    return chosen, f"{size:,} rows, picked in proportion to their counts"
+    return f"a random {shown:,} of {count:,.0f} rows" if shown < round(count) else ""
 
 
 def rows_of(fit: Fit, X: Any, y: Any, weights: Any = None) -> Rows:
     """The training rows, or the held-out rows X and y."""
-    design = require_fit(fit).model.design
+    design = require(fit).model.design
     if X is None:
         if y is not None or weights is not None:
             raise InputError("y and weights describe held-out rows. Give their X too.")
@@ -145,12 +130,6 @@ def rows_of(fit: Fit, X: Any, y: Any, weights: Any = None) -> Rows:
     if not len(rows) or not rows.weights.all():
         raise InputError("The plot needs at least one row, and weights above zero.")
     return rows
-
-
-def require_fit(fit: Any) -> Fit:
-    if not isinstance(fit, Fit):
-        raise InputError(f"This plot takes the result of bl.fit, but got {type(fit).__name__}.")
-    return fit
 
 
 def listed(names: Any) -> list[Any]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bayeslin.errors import InputError
+from bayeslin.checks.inputs import require
 from bayeslin.plot import style
 from bayeslin.plot.style import BLUE, GREY, RED
 from bayeslin.results.fit import Fit
@@ -28,11 +28,7 @@ def selection(found: Any, *, ax: Any = None) -> Any:
     """
     from bayeslin.checks.selection import Selection, select  # it imports ArviZ, which is slow
 
-    found = select(found) if isinstance(found, Fit) else found
-    if not isinstance(found, Selection):
-        raise InputError(
-            f"This plot takes the result of bl.select or bl.fit, but got {type(found).__name__}."
-        )
+    found = select(found) if isinstance(found, Fit) else require(found, Selection, "bl.select")
     table = found.table.iloc[: max(MOST, found.size + 5) + 1]
     sizes = table.index.to_numpy()
     ax = style.axes(ax, (6.4, 1.5 + 0.24 * min(len(table), MOST)))

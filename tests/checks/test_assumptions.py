@@ -108,6 +108,21 @@ def test_many_outliers_do_not_hide_one_another_and_keep_their_labels():
     assert set(table.loc["outliers", "at_fault"]) == set(X.index[::10])
 
 
+@pytest.mark.parametrize("shift", [0, 25])
+def test_a_row_alone_in_its_level_is_judged_by_the_prior(shift):
+    X, mean, noise = parts(columns=60)
+    X["roof"] = np.where(np.arange(400) == 7, "clay", "slate")
+    y = mean + moved(noise, [7], shift)
+    assert bl.check(bl.fit(X, y)).loc["outliers", "at_fault"] == (7,) * bool(shift)
+    assert "outliers" not in bl.check(bl.fit(X, y, prior="flat")).flagged
+
+
+def test_the_worst_outlier_of_ames_is_named_though_no_other_house_has_its_roof(published):
+    data = pd.read_csv(published / "real/ames_housing.csv", index_col=0)
+    fit = bl.fit("log(SalePrice) ~ .", data=data, missing="fill")
+    assert 1498 in bl.check(fit).loc["outliers", "at_fault"][:3]
+
+
 def test_right_weights_clear_the_flag_and_wrong_ones_raise_it():
     X, mean, noise = parts()
     sd = np.exp(X["c3"].to_numpy() / 2)

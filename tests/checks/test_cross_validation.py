@@ -7,8 +7,11 @@ import pytest
 from support import regression
 
 import bayeslin as bl
+from bayeslin.api import model_of
 from bayeslin.checks import held_out
 from bayeslin.checks.importance import psis
+from bayeslin.results.draws import LinearDraws
+from bayeslin.results.posterior import Chains
 
 KERNEL = bl.kernels.RBF(lengthscale=5, variance=4)
 
@@ -45,6 +48,43 @@ def test_with_learned_scales_loo_is_refitting_within_monte_carlo_error(columns):
     X = X / X.std(axis=0)
     found = bl.loo(bl.fit(X, y, draws=5000, **model))
     np.testing.assert_allclose(found.elpd_i, refitted(X, y, weights, **model), atol=0.05)
+
+
+SDS = {
+    "laplace": (bl.Laplace(tau=1.0), lambda rng, size: np.sqrt(2 * rng.exponential(size=size))),
+    "horseshoe": (
+        bl.Horseshoe(tau=0.5, slab=3.0),
+        lambda rng, size: ((0.5 * rng.standard_cauchy(size)) ** -2 + 3.0**-2) ** -0.5,
+    ),
+}
+
+
+@pytest.mark.filterwarnings("ignore:Pareto k")  # the scales of a horseshoe still follow each row
+@pytest.mark.parametrize(("prior", "draw_sds"), SDS.values(), ids=list(SDS))
+def test_wide_sparse_fits_match_the_evidence_with_and_without_each_row(rng, prior, draw_sds):
+    """So few rows can be integrated by brute force, over sds drawn from the prior."""
+    X, sds = rng.normal(size=(5, 12)), draw_sds(rng, (50_000, 12))
+    y, cov = 3 * X[:, 0] + rng.normal(size=5), np.eye(5) + (X * sds[:, None] ** 2) @ X.T
+
+    def evidence(rows):
+        part = cov[:, rows][:, :, rows]
+        square = np.linalg.solve(part, y[rows]) @ y[rows]
+        return np.exp(-square / 2) / np.sqrt(np.linalg.det(2 * np.pi * part))
+
+    each = evidence(np.arange(5))
+    expected = [np.log(each.mean() / evidence(np.arange(5) != i).mean()) for i in range(5)]
+
+    kept = rng.choice(len(each), 1000, p=each / each.sum())
+    guess = sds[kept] * rng.normal(size=(1000, 12))
+    missed = np.linalg.solve(cov[kept], (y - guess @ X.T - rng.normal(size=(1000, 5)))[..., None])
+    draws = {"coef": guess + sds[kept] ** 2 * (missed[..., 0] @ X), "intercept": np.zeros(1000)}
+    model = model_of(X, y, prior=prior, sigma=1, intercept=False, standardize=False)
+    draws |= {name: np.full(1000, value) for name, value in model.hypers.items()}
+    chains = Chains({name: values[None] for name, values in draws.items()}, {})
+    found = bl.loo(bl.Fit(LinearDraws(model, chains), "gibbs", 0))
+    assert "integrated out for 5 of the rows" in str(found)
+    wrong = np.flatnonzero(np.abs(found.elpd_i - expected) > 0.05)
+    assert set(wrong) <= set(found.unreliable) and len(found.unreliable) <= 1
 
 
 def test_a_sampler_gives_what_arviz_finds_in_its_tree():

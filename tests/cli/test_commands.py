@@ -1,3 +1,4 @@
+import ast
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
 import bayeslin as bl
+from bayeslin.cli import messages
 
 FIT = "fit houses.csv -y price"
 
@@ -209,6 +211,29 @@ def test_a_mistake_gets_one_message_and_a_failing_status(refused, houses, line, 
     houses.drop(columns="district").to_csv("short.csv", index=False)
     houses.assign(area=houses.area.where(houses.index > 0)).to_csv("gaps.csv", index=False)
     assert words in refused(line)
+
+
+@pytest.mark.parametrize(
+    ("module", "line", "extra"),
+    [
+        ("pyarrow", f"{FIT} --summary out.parquet", "files"),
+        ("pyarrow", "fit houses.parquet -y price", "files"),
+        ("python_calamine", "fit houses.xlsx -y price", "files"),
+        ("distributed", f"{FIT} --scheduler tcp://127.0.0.1:8786", "dask"),
+    ],
+)
+def test_a_missing_extra_says_how_to_install_it(refused, houses, monkeypatch, module, line, extra):
+    houses.to_parquet("houses.parquet")
+    houses.to_excel("houses.xlsx")
+    monkeypatch.setitem(sys.modules, module, None)
+    assert f'pip install ".[{extra}]"' in refused(line)
+
+
+def test_each_phrase_that_is_reworded_for_the_command_line_is_still_in_some_message():
+    files = set(Path(bl.__file__).parent.rglob("*.py")) - {Path(messages.__file__)}
+    nodes = (node for file in files for node in ast.walk(ast.parse(file.read_bytes())))
+    texts = "".join(str(node.value) for node in nodes if isinstance(node, ast.Constant))
+    assert [phrase for phrase in messages.PHRASES if phrase not in texts] == []
 
 
 def test_an_output_that_is_an_input_is_refused(run, refused, houses):
