@@ -1,5 +1,6 @@
 """Run a command in a new process, under caps on time and memory."""
 
+import compileall
 import subprocess
 import tempfile
 import time
@@ -9,6 +10,9 @@ from pathlib import Path
 import psutil
 
 WORK = Path(__file__).parent / ".work"
+
+# pip writes bytecode for the peers. A checkout has none if PYTHONDONTWRITEBYTECODE is set.
+compileall.compile_dir(Path(__file__).parents[1] / "bayeslin", quiet=1)
 
 
 @dataclass(frozen=True)

@@ -140,9 +140,8 @@ def _load(stored: bytes) -> Any:
     needs_solvers, (code, inputs, outputs) = pickle.loads(stored)
     if needs_solvers:  # JAX links LAPACK only on tracing a call to it, and crashes without
         jax.jit(jax.numpy.linalg.cholesky).lower(np.eye(2))
-    return serialize_executable.deserialize_and_load(
-        code, inputs, outputs, execution_devices=[_device()]
-    )
+    device = _device()
+    return serialize_executable.deserialize_and_load(code, inputs, outputs, device.client, [device])
 
 
 def _is_ours(tree: Any) -> bool:

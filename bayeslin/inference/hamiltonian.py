@@ -9,11 +9,14 @@ from bayeslin.inference.compiling import compiled, on_device
 from bayeslin.inference.options import Sampling
 from bayeslin.inference.threads import PIECE_STEPS, Runner
 
+# A chain starts as if on a peak this high, so its first step leaves for a point whose potential is
+# really computed. Computing it at the start would put a second copy of the model in the program.
+START_POTENTIAL = 1e30
 WARMUP_STAGES = (0.25, 0.45, 0.3)  # find the posterior; measure its spread; settle the step size
 
 
 class Chain(NamedTuple):
-    """Where one chain stands. A potential of NaN asks for it to be computed."""
+    """Where one chain stands."""
 
     key: Any
     position: Any
@@ -38,7 +41,9 @@ def sample(
     (draws, chains, warmup, target_accept), size = plan, starts.shape[1]
     keys = rng.integers(2**32, size=(chains, 2), dtype=np.uint32)
     zeros, scales, log_step = np.zeros(size), np.ones(size), -np.log(size) / 4
-    states = [Chain(k, x, np.nan, zeros, zeros, None) for k, x in zip(keys, starts, strict=True)]
+    states = [
+        Chain(*each, START_POTENTIAL, zeros, zeros, None) for each in zip(keys, starts, strict=True)
+    ]
     target = on_device(target)
     program = compiled(_advance, target, _restart(states[0], 0.0), scales, 0.0, 0.0)
 
@@ -83,12 +88,9 @@ def _advance(target: Any, chain: Chain, scales: Any, accept: Any, count: Any) ->
 
     start, transition = hmc(potential, algo="NUTS")
     _, steer = dual_averaging(gamma=0.1)
-    computed = jax.value_and_grad(potential)(chain.position)
-    known = (chain.potential, chain.gradient)
-    here = jax.tree.map(lambda a, b: jnp.where(jnp.isnan(chain.potential), a, b), computed, known)
     key = jax.random.wrap_key_data(chain.key, impl="threefry2x32")
     state = start(
-        ParamInfo(chain.position, *here),
+        ParamInfo(chain.position, chain.potential, chain.gradient),
         num_warmup=0,
         inverse_mass_matrix=scales,
         adapt_step_size=False,
