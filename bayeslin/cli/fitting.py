@@ -1,8 +1,6 @@
 """`bayeslin fit`: from settings to a fit, and from the fit to the screen and to files."""
 
-import inspect
 from collections import defaultdict
-from importlib import import_module
 from typing import Any
 from unicodedata import normalize
 
@@ -17,8 +15,8 @@ from bayeslin.cli.specification import model_of, variables_of
 from bayeslin.cli.workers import Here, workers
 from bayeslin.data.encoding import Encoder
 from bayeslin.data.files.source import joined
-from bayeslin.errors import InputError, fraction, listing, unknown, warn
-from bayeslin.inference.methods import METHODS
+from bayeslin.errors import InputError, fraction, listing, warn
+from bayeslin.inference.methods import require_options
 from bayeslin.model.gp import GP
 from bayeslin.model.likelihoods import NormalNoise
 from bayeslin.results.fit import Fit
@@ -70,7 +68,7 @@ def fit_of(settings: Settings) -> Fit:
     if _streams(settings, model, sum(piece.part.size for piece in pieces)):
         from bayeslin.cli.large import summary_of
 
-        _require_options(model["method"], settings.get("options", {}))
+        require_options(model["method"], "linear", settings.get("options", {}))
         say(f"Summarizing {path}. The fit will use every row, and keep none.")
         with workers(settings.get("scheduler")) as pool:
             intercept = model.get("intercept") is not False
@@ -117,12 +115,3 @@ def _streams(settings: Settings, model: dict[str, Any], size: int) -> bool:
             f"{other}, which takes any number of rows."
         )
     return False
-
-
-def _require_options(method: str, options: Settings) -> None:
-    """Find a misspelt option now, and not after an hour of reading."""
-    modules = [m.module for m in METHODS if m.kind == "linear" and method in ("auto", m.name)]
-    functions = [import_module(f"bayeslin.inference.{m}").fit for m in modules if options]
-    valid = {name: 0 for f in functions for name in list(inspect.signature(f).parameters)[2:]}
-    for option in options.keys() - valid.keys():
-        raise InputError(unknown(f"option for method={method!r}:", option, valid))
