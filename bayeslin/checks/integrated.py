@@ -30,8 +30,10 @@ Densities = tuple[np.ndarray, np.ndarray]  # logs, out of sample and in it, each
 def given_scales(posterior: Conjugate, draws: LinearDraws, rows: Rows) -> Densities:
     """At each draw of sigma and tau."""
     sigma, tau = draws.flat["sigma"], draws.flat.get("tau", 1.0)
-    mean, variance = posterior.conditional(np.asarray(rows.X), sigma, tau)
-    return _densities(rows, mean.T, (variance / sigma**2).T, sigma)
+    at = posterior.system.fitted(np.asarray(rows.X))
+    mean, variance, _ = posterior.given(sigma, tau)
+    relative = (variance / sigma[:, None] ** 2) @ at.along.T**2 + at.unshrunk
+    return _densities(rows, at.base + mean @ at.along.T, relative, sigma)
 
 
 def has_local_scales(model: LinearModel) -> bool:
