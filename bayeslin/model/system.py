@@ -51,6 +51,19 @@ class Unshrunk(NamedTuple):
         return self.level - offset + self.intercept_sd * noise[..., 0], shrunk, free
 
 
+class Affine(NamedTuple):
+    """Some quantities `base + along @ (V.T @ w)`, plus noise that is independent of that.
+
+    V is the spectrum's. The noise's variance is `unseen` times the prior's, for the part of w
+    outside V, plus `unshrunk` times sigma^2.
+    """
+
+    base: np.ndarray
+    along: np.ndarray
+    unseen: np.ndarray
+    unshrunk: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class System:
     """`RSS = |b - A @ w|^2` once the unshrunk terms take their best values.
@@ -89,12 +102,33 @@ class System:
         on_w = X[:, priors.shrunk] / priors.unit - X[:, priors.free] @ unshrunk.slope
         return on_w, unshrunk.intercept_sd**2 + np.sum((X[:, priors.free] @ unshrunk.root) ** 2, 1)
 
-    def fitted_variance(self, X: np.ndarray, k: float) -> np.ndarray:
-        """The variance of the fitted values over sigma^2, under the ridge penalty k."""
-        (on_w, rest), (V, values, _, _) = self.loadings(X), self.spectrum
-        along = (on_w @ V) ** 2
-        unseen = np.maximum(np.sum(on_w**2, axis=1) - along.sum(axis=1), 0) * (len(V) > len(values))
-        return along @ (1 / (values**2 + k)) + unseen / k + rest
+    def fitted(self, X: np.ndarray) -> Affine:
+        """The regression function at these rows."""
+        (on_w, noise), unshrunk = self.loadings(X), self.unshrunk
+        along, base = on_w @ self.spectrum.V, self._base
+        offset = (X - unshrunk.centre) @ base if base.any() else np.zeros(len(X))
+        unseen = self._unseen(np.einsum("ij,ij->i", on_w, on_w), along)
+        return Affine(unshrunk.level + offset, along, unseen, noise)
+
+    def slopes(self) -> Affine:
+        """The coefficients, in the user's units."""
+        priors, unshrunk, V = self.model.priors, self.unshrunk, self.spectrum.V
+        length, noise = np.zeros((2, len(unshrunk.centre)))
+        along = np.zeros((len(length), V.shape[1]))
+        along[priors.shrunk], along[priors.free] = V / priors.unit[:, None], -unshrunk.slope @ V
+        length[priors.shrunk], length[priors.free] = priors.unit**-2, (unshrunk.slope**2).sum(1)
+        noise[priors.free] = np.sum(unshrunk.root**2, axis=1)
+        return Affine(self._base, along, self._unseen(length, along), noise)
+
+    @cached_property
+    def _base(self) -> np.ndarray:
+        """The coefficients at w = 0."""
+        return self.coefficients(np.zeros(self.A.shape[1]))[1]
+
+    def _unseen(self, length: np.ndarray, along: np.ndarray) -> np.ndarray:
+        if along.shape[1] == self.A.shape[1]:
+            return np.zeros(len(along))
+        return np.maximum(length - np.einsum("ij,ij->i", along, along), 0)
 
     @cached_property
     def is_exact(self) -> bool:

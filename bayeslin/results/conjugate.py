@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from bayeslin.data.rows import Rows, blocks
 from bayeslin.model.likelihoods import NormalNoise, StudentT
 from bayeslin.model.spectrum import Spectrum
-from bayeslin.model.system import System
+from bayeslin.model.system import Affine, System
 from bayeslin.results.classical import intervals_of
 from bayeslin.results.draws import LinearDraws
 from bayeslin.results.draws_limit import require_room_for_draws
@@ -20,27 +20,12 @@ from bayeslin.results.scales import Scales
 INDISTINCT = 1e-5  # components that differ by less than this share of the variance act as one
 
 
-class Linear(NamedTuple):
-    """Some quantities `base + along @ (V.T @ w)`, plus noise that is independent of that.
-
-    The noise's variance is `unseen` times the prior's, for the part of w outside V, plus
-    `unshrunk` times sigma^2.
-    """
-
-    base: np.ndarray
-    along: np.ndarray
-    unseen: np.ndarray
-    unshrunk: np.ndarray
-
-
 @dataclass(frozen=True, eq=False)
 class Conjugate(LinearDraws):
     """At each node of `scales`, the coefficients are ridge regression plus normal or t noise.
 
     Summaries and predictions are sums over the nodes. The draws are made only if asked for.
     """
-
-    independent: ClassVar[bool] = True
 
     drawn: Any = field(default=None, kw_only=True)  # `chains` makes the draws
     system: System
@@ -49,7 +34,7 @@ class Conjugate(LinearDraws):
     shape: tuple[int, int]  # chains and draws
     seed: int
 
-    def _given(self, sigma: np.ndarray, tau: np.ndarray) -> tuple[Any, Any, Any]:
+    def given(self, sigma: np.ndarray, tau: np.ndarray) -> tuple[Any, Any, Any]:
         """The mean and variance of w along each direction, and the prior's variance."""
         prior = self.model.priors.density.variance(sigma, tau) + 0 * sigma
         _, values, projection, _ = self.spectrum
@@ -58,45 +43,20 @@ class Conjugate(LinearDraws):
 
     @cached_property
     def _nodes(self) -> tuple[Any, Any, Any]:
-        return self._given(self.scales.sigma, self.scales.tau)
+        return self.given(self.scales.sigma, self.scales.tau)
 
-    def _mixture(self, linear: Linear, noise: Any = 0.0) -> Mixture:
+    def _mixture(self, affine: Affine, noise: Any = 0.0) -> Mixture:
         (mean, variance, prior), scales = self._nodes, self.scales
-        loc = linear.base[:, None] + linear.along @ mean.T
-        square = linear.along**2 @ variance.T + np.outer(linear.unseen, prior)
-        square += np.outer(linear.unshrunk + noise, scales.sigma**2)
+        loc = affine.base[:, None] + affine.along @ mean.T
+        square = affine.along**2 @ variance.T + np.outer(affine.unseen, prior)
+        square += np.outer(affine.unshrunk + noise, scales.sigma**2)
         family = StudentT() if np.isfinite(scales.df) else NormalNoise()
         return Mixture(loc, np.sqrt(square), family, {"df": scales.df}, scales.mass)
 
-    def _unseen(self, length: np.ndarray, along: np.ndarray) -> np.ndarray:
-        if self.spectrum.V.shape[0] == self.spectrum.V.shape[1]:
-            return np.zeros(len(along))
-        return np.maximum(length - np.einsum("ij,ij->i", along, along), 0)
-
-    def _at(self, X: np.ndarray) -> Linear:
-        """The regression function at these rows."""
-        priors, unshrunk = self.model.priors, self.system.unshrunk
-        on_w, noise = self.system.loadings(X)
-        along, base = on_w @ self.spectrum.V, np.zeros(X.shape[1])
-        base[priors.shrunk], base[priors.free] = priors.loc, unshrunk.mean
-        offset = (X - unshrunk.centre) @ base if base.any() else np.zeros(len(X))
-        unseen = self._unseen(np.einsum("ij,ij->i", on_w, on_w), along)
-        return Linear(unshrunk.level + offset, along, unseen, noise)
-
-    def _coef(self) -> Linear:
-        priors, unshrunk, V = self.model.priors, self.system.unshrunk, self.spectrum.V
-        base, length, noise = np.zeros((3, len(unshrunk.centre)))
-        along = np.zeros((len(base), V.shape[1]))
-        along[priors.shrunk], along[priors.free] = V / priors.unit[:, None], -unshrunk.slope @ V
-        base[priors.shrunk], base[priors.free] = priors.loc, unshrunk.mean
-        length[priors.shrunk], length[priors.free] = priors.unit**-2, (unshrunk.slope**2).sum(1)
-        noise[priors.free] = np.sum(unshrunk.root**2, axis=1)
-        return Linear(base, along, self._unseen(length, along), noise)
-
     @cached_property
     def _marginals(self) -> dict[str, Mixture]:
-        origin = np.zeros((1, len(self.system.unshrunk.centre)))
-        return {"intercept": self._mixture(self._at(origin)), "coef": self._mixture(self._coef())}
+        at_zero = self.system.fitted(np.zeros((1, len(self.system.unshrunk.centre))))
+        return {"intercept": self._mixture(at_zero), "coef": self._mixture(self.system.slopes())}
 
     @cached_property
     def estimates(self) -> Values:
@@ -112,7 +72,7 @@ class Conjugate(LinearDraws):
     @property
     def cov(self) -> np.ndarray:
         priors, unshrunk, mass = self.model.priors, self.system.unshrunk, self.scales.mass
-        (mean, variance, prior), along = self._nodes, self._coef().along
+        (mean, variance, prior), along = self._nodes, self.system.slopes().along
         within = (along * (mass @ variance)) @ along.T
         noise = mass @ self.scales.sigma**2
         within[np.ix_(priors.free, priors.free)] += noise * unshrunk.root @ unshrunk.root.T
@@ -131,7 +91,8 @@ class Conjugate(LinearDraws):
 
     def predictive(self, rows: Rows, noise: bool) -> Parts:
         for part in blocks(len(rows), rows.X.shape[1] + len(self.scales.mass)):
-            yield part, _merged(self._mixture(self._at(rows.X[part]), noise / rows.weights[part]))
+            fitted = self.system.fitted(rows.X[part])
+            yield part, _merged(self._mixture(fitted, noise / rows.weights[part]))
 
     @cached_property
     def chains(self) -> Chains:
@@ -139,7 +100,7 @@ class Conjugate(LinearDraws):
         require_room_for_draws(len(self.system.unshrunk.centre), *self.shape)
         count = self.shape[0] * self.shape[1]
         sigma, tau = self.scales.draw(count, rng)
-        mean, variance, prior = self._given(sigma, tau)
+        mean, variance, prior = self.given(sigma, tau)
         z = rng.standard_normal((count, len(V)))
         if V.shape[0] == V.shape[1]:
             w = (mean + np.sqrt(variance) * z) @ V.T

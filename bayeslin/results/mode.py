@@ -16,6 +16,8 @@ class History(NamedTuple):
 
     `objective` is `RSS/2 + penalty * (a * L1 + (1-a) * L2^2 / 2)`, and `coef` is
     (iterations, columns). The intercept and the free columns take their best values throughout.
+    Under robust noise the row weights are settled first, and RSS holds them. Without an L1 term
+    the objective is a parabola, which the default solver finishes in one step.
     """
 
     objective: np.ndarray
@@ -35,7 +37,8 @@ def mode_at(
     intercept, coef = system.coefficients(w)
     if sigma is None:  # the root of the penalized RSS over the degrees of freedom
         sigma = np.sqrt(2 * problem.value(w) / max(system.dof, 1))
-    if objective.is_limit or (sigma <= model.scaling.y_rounding and "sigma" not in model.fixed):
+    rounding = model.scaling.y_rounding * model.design.moments.mean_weight**0.5
+    if objective.is_limit or (sigma <= rounding and "sigma" not in model.fixed):
         warn(EXACT_FIT)
         sigma, notes = 0.0, (*notes, EXACT_FIT)
     values = {"intercept": intercept, "coef": coef, "sigma": sigma}

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeslin.data.rows import Rows
-from bayeslin.model.likelihoods import StudentT
+from bayeslin.model.likelihoods import NormalNoise, StudentT
 from bayeslin.results.classical import Classical
 from bayeslin.results.mixture import Mixture
 from bayeslin.results.posterior import Parts
 
-NODES = 48
+# Normal scores, at whose probabilities the fitted value's error is summed over.
+SCORES = np.linspace(-4.5, 4.5, 61)
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +21,14 @@ class RobustEstimate(Classical):
     def predictive(self, rows: Rows, noise: bool) -> Parts:
         likelihood = self.model.likelihood
         values = {name: self.values[name] for name in likelihood.hypers()}
-        errors = StudentT().quantile((np.arange(NODES) + 0.5) / NODES, df=self.dof)
+        errors = StudentT().quantile(NormalNoise().cdf(SCORES), df=self.dof)
+        mass = np.exp(NormalNoise.log_density(SCORES)) * (SCORES[1] - SCORES[0])
         for part, line in super().predictive(rows, noise=False):
-            scale = self.values["sigma"] / np.sqrt(rows.weights[part, None])
-            spread = Mixture(line.loc + line.scale * errors, scale, likelihood, values)
-            yield part, spread if noise else line
+            # Far from the data the noise is narrower than the gaps between nodes, so fill those.
+            gaps = line.scale * np.gradient(errors) / 2
+            scale = np.hypot(self.values["sigma"] / np.sqrt(rows.weights[part, None]), gaps)
+            loc = line.loc + line.scale * errors
+            yield (
+                part,
+                Mixture(loc, scale, likelihood, values, mass / mass.sum()) if noise else line,
+            )

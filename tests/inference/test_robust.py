@@ -7,6 +7,8 @@ from scipy import optimize, stats
 from support import assert_same_posterior, plain_draws, regression
 
 import bayeslin as bl
+from bayeslin.api import model_of
+from bayeslin.inference.reweighting import settle
 
 X, CLEAN = regression()
 Y = CLEAN + 10 * (np.arange(60) % 10 == 0)
@@ -98,10 +100,41 @@ def test_robust_fits_recover_the_coefficients_and_the_normal_fit_does_not(likeli
     assert np.abs(terms(bl.fit(X, y)) - truth).max() > 0.07 * shift
 
 
-def test_hubers_sigma_does_not_vanish_when_columns_are_many(rng):
-    X = rng.standard_normal((80, 50))
-    y = X[:, :3] @ [3, -2, 2] + rng.standard_normal(80)
-    assert 0.9 < bl.fit(X, y, likelihood="huber", method="map").sigma < 2.5
+def test_hubers_sigma_is_the_noises_when_columns_are_many(rng):
+    found = []
+    for X in rng.standard_normal((40, 80, 50)):
+        y = X[:, :3] @ [3, -2, 2] + rng.standard_normal(80)
+        found.append(bl.fit(X, y, likelihood="huber", method="map").sigma)
+    assert np.mean(found) == pytest.approx(1, abs=0.1) and min(found) > 0.5
+
+
+def wide(shift):
+    """60 rows of 100 columns with 6 outliers, and new rows with their true means."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((560, 3)) @ rng.standard_normal((3, 100)) / 2
+    X += rng.standard_normal(X.shape)
+    mean = X[:, :5] @ [3, -2, 2, 1, -1]
+    y = mean[:60] + rng.standard_normal(60) + shift * (np.arange(60) < 6)
+    return (X[:60], y), lambda fit: np.std(fit.predict(X[60:]).mean - mean[60:]) / mean.std()
+
+
+@pytest.mark.parametrize("likelihood", LIKELIHOODS)
+def test_with_more_columns_than_rows_the_mode_neither_fits_outliers_nor_gives_up(likelihood):
+    lasso = {"prior": "laplace", "method": "map"}
+    clean, error = wide(0)
+    plain = error(bl.fit(*clean, **lasso))
+    assert error(bl.fit(*clean, likelihood=likelihood, **lasso)) < 1.25 * plain < 0.5
+    for shift in (30, 1e5):
+        fit = bl.fit(*wide(shift)[0], likelihood=likelihood, **lasso)
+        assert error(fit) < 0.6 and set(fit.discounted().index[:6]) == set(range(6))
+
+
+def test_with_more_columns_than_rows_hubers_posterior_does_not_fit_gross_outliers():
+    data, error = wide(1e5)
+    fit = bl.fit(*data, prior="laplace", likelihood="huber", draws=500)
+    assert error(fit) < 1 and "tau is set without them" in repr(fit)
+    with pytest.warns(bl.DataWarning, match="student_t"):
+        settle(model_of(*data, prior="horseshoe", likelihood="huber"))
 
 
 @pytest.mark.parametrize("likelihood", LIKELIHOODS)
@@ -136,3 +169,32 @@ def test_rows_exactly_on_a_plane_collapse_sigma_with_a_warning(likelihood, wild)
 def test_methods_that_need_normal_noise_say_so(method):
     with pytest.raises(bl.UnsupportedError, match=r"normal noise.*'nuts'"):
         bl.fit(X, Y, likelihood="huber", method=method)
+
+
+@pytest.mark.parametrize("likelihood", [bl.StudentT(4), bl.Huber()])
+def test_far_from_the_data_a_new_row_is_as_uncertain_as_the_line(likelihood):
+    fit, far = bl.fit(X, Y, likelihood=likelihood, method="mle"), 1000 * X[:1]
+    for level in (0.5, 0.95, 0.999):
+        row, line = (fit.predict(far, level, noise) for noise in (True, False))
+        assert 1 <= (row.upper - row.lower) / (line.upper - line.lower) < 1.02
+
+
+def test_the_history_descends_the_problem_of_the_settled_row_weights():
+    options = {"likelihood": "huber", "method": "map", "solver": "gradient", "history": True}
+    fit = bl.fit(X, Y, prior=bl.Normal(penalty=3), standardize=False, tol=1e-6, **options)
+    residuals = Y - fit.predict(X).mean
+    rss = np.minimum(1, 1.345 * fit.sigma / np.abs(residuals)) @ residuals**2
+    assert len(fit.history.objective) > 10 and np.all(np.diff(fit.history.objective) < 1e-9)
+    assert fit.history.objective[-1] == pytest.approx((rss + 3 * fit.coef @ fit.coef) / 2, 1e-4)
+
+
+def test_the_header_of_maximum_likelihood_lists_no_prior_on_sigma_or_df():
+    assert bl.fit(X, Y, likelihood="student_t", method="mle").describe()[3:] == []
+    assert "df = 4" in repr(bl.fit(X, Y, likelihood=bl.StudentT(4), method="mle"))
+    assert "sigma ~" not in repr(bl.fit(X, Y, prior="gp", method="mle"))
+    assert "df ~" in repr(bl.fit(X, Y, likelihood="student_t", method="map"))
+
+
+def test_an_unknown_keyword_of_a_likelihood_gets_the_nearest():
+    with pytest.raises(TypeError, match="Did you mean 'df'"):
+        bl.StudentT(dff=3)
