@@ -4,6 +4,7 @@ import difflib
 import inspect
 import math
 import numbers
+import re
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -49,6 +50,18 @@ def unknown(kind: str, received: Any, choices: Iterable[Any]) -> str:
     hint = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
     offer = f"Choose from {listing(choices, 20)}." if choices else "There are none."
     return f"Unknown {kind} {received!r}.{hint} {offer}"
+
+
+def canonical(kind: str, name: Any, choices: Any) -> str:
+    """The choice that a name means, ignoring case, spaces, hyphens and underscores."""
+
+    def plain(text: Any) -> str:
+        return re.sub(r"[\s_-]", "", str(text)).lower()
+
+    for choice in choices:
+        if plain(choice) == plain(name):
+            return choice
+    raise InputError(unknown(kind, name, choices))
 
 
 def is_number(value: Any) -> bool:

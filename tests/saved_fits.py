@@ -16,7 +16,7 @@ from scipy.sparse import csr_array
 import bayeslin as bl
 from bayeslin import storage
 from bayeslin.data import encoding, expressions, factors, recipe
-from bayeslin.results.stored import STORED, class_of, defaults_of
+from bayeslin.results.stored import STORED, class_of, defaults_of, name_of, stated
 
 SAVED = Path(__file__).parent / "results" / "saved"
 ENCODER_CLASSES = (
@@ -131,6 +131,7 @@ def assert_same_answers(ours, theirs, rtol):
 def stored_fields():
     """The fields of each class that a file can hold, with their defaults."""
     classes = {name: class_of(name) for name in STORED}
+    classes |= {name_of(kind): kind for kind in stated().values()}
     classes |= {f"encoder.{kind.__name__}": kind for kind in ENCODER_CLASSES}
     return {name: defaults_of(kind) for name, kind in classes.items()}
 

@@ -6,6 +6,7 @@ from bayeslin.errors import (
     ConvergenceWarning,
     InputError,
     UnsupportedError,
+    canonical,
     flag,
     listing,
     positive,
@@ -17,7 +18,6 @@ from bayeslin.inference.reweighting import robust_objective
 from bayeslin.model.linear import LinearModel
 from bayeslin.model.marginal import Marginal
 from bayeslin.model.objective import Objective, objective_of, with_columns_exposed
-from bayeslin.model.resolve import canonical
 from bayeslin.optimize import active, coordinate, gradient, lbfgs, newton, owlqn, proximal
 from bayeslin.optimize.minimize import Solution, minimize
 from bayeslin.optimize.problem import TOLERANCE

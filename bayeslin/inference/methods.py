@@ -1,14 +1,15 @@
 """The table of methods: which models each can compute with, and where its code is."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from importlib import import_module
 from typing import Any, NamedTuple
 
 from bayeslin.errors import UnsupportedError, listing, unknown
 from bayeslin.inference.options import Run
 from bayeslin.model.hyperparameters import is_fixed, is_numpyro
-from bayeslin.model.priors import Flat, hint
+from bayeslin.model.keywords import hint
+from bayeslin.model.priors import Flat
 from bayeslin.model.resolve import home_of
 from bayeslin.model.scale_mixture import Mixing
 from bayeslin.model.shrinkage import Shrinkage
@@ -42,8 +43,10 @@ def _has_mode(model: Any) -> bool:
 
 
 def _is_scale_mixture(model: Any) -> bool:
-    mixes = len(model.priors.shrunk) > 0 and Mixing.of(model.priors.density) is not None
-    return mixes and model.has_normal_noise and is_fixed(model.priors.intercept)
+    priors = model.priors
+    has_law = _has_mode(model) and len(priors.shrunk) > 0 and Mixing.of(priors.density) is not None
+    mixes = has_law or model.is_horseshoe
+    return mixes and model.has_normal_noise and is_fixed(priors.intercept)
 
 
 def _is_conjugate(model: Any) -> bool:
@@ -124,11 +127,25 @@ def choose(name: str, model: Any) -> Method:
     )
 
 
+def require_options(name: str, kind: str, options: Collection[str]) -> None:
+    """Refuse an option that this method lacks, or for "auto" that every method lacks."""
+    modules = [m.module for m in METHODS if m.kind == kind and name in ("auto", m.name)]
+    valid: dict[str, None] = {}
+    for module in modules:  # one at a time, since some import JAX
+        valid |= dict.fromkeys(list(inspect.signature(_function(module)).parameters)[2:])
+        if valid.keys() >= set(options):
+            return
+    for option in set(options) - valid.keys():
+        message = unknown(f"option for method={name!r}:", option, valid)
+        raise TypeError(f"{message} {home_of(option) or hint(option)}".strip())
+
+
 def compute(method: Method, model: Any, run: Run, options: dict[str, Any]) -> Posterior:
     """Run the method, once its options are known to be its own."""
-    function = import_module(f"bayeslin.inference.{method.module}").fit
-    valid = list(inspect.signature(function).parameters)[2:]
-    for option in options.keys() - set(valid):
-        message = unknown(f"option for method={method.name!r}:", option, valid)
-        raise TypeError(f"{message} {home_of(option) or hint(option)}".strip())
-    return function(model, run, **options)
+    if options:
+        require_options(method.name, method.kind, options)
+    return _function(method.module)(model, run, **options)
+
+
+def _function(module: str) -> Callable[..., Posterior]:
+    return import_module(f"bayeslin.inference.{module}").fit

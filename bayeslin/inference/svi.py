@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayeslin.data.compression import equivalent_rows
-from bayeslin.errors import InputError, UnsupportedError, flag, positive, whole
+from bayeslin.errors import InputError, UnsupportedError, canonical, flag, positive, whole
 from bayeslin.inference.delta import Sites, find_mode
 from bayeslin.inference.existence import sampled_system
 from bayeslin.inference.map import MAX_ITER, check_solution, checked_iterations, posed
@@ -17,7 +17,6 @@ from bayeslin.model.linear import LinearModel, Priors
 from bayeslin.model.marginal import Marginal
 from bayeslin.model.objective import Objective, with_columns_exposed
 from bayeslin.model.program import linear_program
-from bayeslin.model.resolve import canonical
 from bayeslin.model.shrinkage import Shrinkage
 from bayeslin.model.system import System
 from bayeslin.optimize.minimize import Solution
@@ -62,20 +61,13 @@ def fit(
     return mode_at(model, objective, found.w, found.trail, (*notes, *check_solution(found, "SVI")))
 
 
-def solve(
-    objective: Objective,
-    tol: float = TOLERANCE,
-    max_iter: int = MAX_ITER,
-    history: bool = False,
-    start: np.ndarray | None = None,
-) -> Solution:
+def solve(objective: Objective, tol: float, max_iter: int, history: bool) -> Solution:
     """The shrunk coefficients at the mode. The program sees the system's rows, and sigma = 1."""
     problem = objective.problem(tol)
     (rows, columns), penalty = problem.A.shape, problem.l1 + problem.l2
     w, every = np.zeros(columns), np.arange(columns)
     if problem.is_solved(w, problem.gradient(w)):
         return Solution(w, True, 0, w[None] if history else None)
-    w = w if start is None else start
     site, (shrunk, free) = ("w", (every, every[:0])) if penalty else ("free", (every[:0], every))
     density = Shrinkage("penalty", problem.l1 / (penalty or 1), penalty)
     priors = Priors(density, shrunk, free, np.ones(len(shrunk)), 0.0 * shrunk, False, 1.0, 1.0)

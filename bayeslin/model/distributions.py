@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayeslin.errors import InputError, UnsupportedError, is_number, listing, unknown
+from bayeslin.errors import InputError, UnsupportedError, canonical, is_number, listing, unknown
 
 
 class Listed(NamedTuple):
@@ -88,8 +88,6 @@ def to_table(distribution: Any) -> dict[str, Any]:
 
 def checked_table(table: Mapping[str, Any]) -> tuple[str, dict[str, float]]:
     """The listed name, and every parameter in order, with the defaults filled in."""
-    from bayeslin.model.resolve import canonical
-
     given: dict[str, Any] = dict(table)
     name = canonical("distribution", given.pop("name", None), DISTRIBUTIONS)
     defaults: dict[str, Any] = DISTRIBUTIONS[name].defaults

@@ -10,11 +10,12 @@ import numpy as np
 
 from bayeslin.errors import positive
 from bayeslin.model.hyperparameters import Hyper, ShiftedGamma, checked_positive
+from bayeslin.model.keywords import Stated
 from bayeslin.model.namespace import namespace, special
 
 
 @dataclass(frozen=True, eq=False)
-class Likelihood:
+class Likelihood(Stated):
     """The base of every likelihood. Each method takes its hyperparameters' values by name."""
 
     holds_sigma: ClassVar[bool] = False  # whether sigma is by default set first, and then fixed
@@ -107,7 +108,7 @@ class StudentT(Likelihood):
     df: Hyper = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "df", checked_positive("df", self.df))
+        self.keep(df=checked_positive("df", self.df))
 
     def hypers(self) -> dict[str, Hyper]:
         return {"df": ShiftedGamma(2.0, 2.0, 0.1) if self.df is None else self.df}
@@ -171,7 +172,7 @@ class Huber(Likelihood):
     delta: float = 1.345
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "delta", positive("delta", self.delta))
+        self.keep(delta=positive("delta", self.delta))
 
     def hypers(self) -> dict[str, Hyper]:
         return {"delta": self.delta}

@@ -7,8 +7,10 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from bayeslin.data.arrays import as_numbers
-from bayeslin.errors import InputError, is_number, positive, unknown, whole
+from bayeslin.errors import InputError, is_number, positive, whole
 from bayeslin.model.hyperparameters import HalfStudentT, Hyper, checked_positive, describe
+from bayeslin.model.keywords import Stated
+from bayeslin.model.scale_family import ScaleFamily
 from bayeslin.model.shrinkage import Shrinkage
 
 
@@ -34,16 +36,10 @@ class Placed(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Prior:
+class Prior(Stated):
     """The base of every prior."""
 
     kind: ClassVar[str] = "linear"
-
-    def __new__(cls, *args: Any, **given: Any) -> Any:
-        valid = [f.name for f in fields(cls) if f.init]
-        for name in given.keys() - set(valid):
-            raise TypeError(f"{unknown(f'{cls.__name__} keyword', name, valid)} {hint(name)}")
-        return super().__new__(cls)
 
     def free_columns(self, columns: int) -> Sequence[Any]:
         """The columns left unshrunk, by name or position."""
@@ -68,16 +64,6 @@ class Prior:
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
-def hint(keyword: str) -> str:
-    """Help for a keyword that belongs to another library."""
-    if keyword not in ("alpha", "lam", "lambda_"):
-        return ""
-    return (
-        "scikit-learn's Ridge(alpha=a) is Normal(penalty=a), and its Lasso(alpha=a) or "
-        "ElasticNet(alpha=a) has penalty=a*n for n rows, all with standardize=False."
-    )
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Flat(Prior):
     """No preference among the coefficients: the posterior is centred on least squares.
@@ -93,11 +79,62 @@ class Flat(Prior):
 
     def __post_init__(self) -> None:
         if self.components is not None:
-            object.__setattr__(self, "components", whole("components", self.components))
+            self.keep(components=whole("components", self.components))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class ElasticNet(Prior):
+class Scaled(Prior):
+    """The base of a prior under which each coefficient is `s * z`. `tau` or `scale` sets s.
+
+    A subclass gives the density of z, and "nuts" can then sample it.
+    """
+
+    tau: Hyper = None
+    scale: Any = None
+    loc: Any = None
+    free: Sequence[Any] = ()
+
+    def __post_init__(self) -> None:
+        given = [n for n in ("tau", "scale", "penalty") if getattr(self, n, None) is not None]
+        if len(given) > 1:
+            raise InputError(f"{' and '.join(given)} each set the prior's strength. Give only one.")
+        if self.loc is not None and self.scale is None:
+            raise InputError("loc is in the data's own units, so it needs scale. Give both.")
+        self.keep(
+            tau=checked_positive("tau", self.tau),
+            scale=_numbers("scale", self.scale, above=0),
+            loc=_numbers("loc", self.loc, above=-np.inf),
+            free=as_columns(self.free),
+        )
+
+    @staticmethod
+    def log_density(z: Any, **values: Any) -> Any:
+        """Symmetric about 0, in NumPy or JAX. `values` are the fields that the subclass adds."""
+        raise NotImplementedError
+
+    def density(self, form: str, strength: float) -> Any:
+        added = [name for name in self.keywords() if name not in Scaled.keywords()]
+        return ScaleFamily(form, strength, type(self), {n: getattr(self, n) for n in added})
+
+    def free_columns(self, columns: int) -> Sequence[Any]:
+        return self.free
+
+    @property
+    def ignores_sigma(self) -> bool:
+        return self.scale is not None
+
+    def place(self, context: Context) -> Placed:
+        if self.scale is not None:
+            scale = _each("scale", self.scale, context)
+            loc = _each("loc", 0.0 if self.loc is None else self.loc, context)
+            return Placed(self.density("scale", 1.0), 1 / scale, loc, 1.0)
+        unit = context.scale[context.shrunk]
+        tau = HalfStudentT(1.0, len(unit) ** -0.5) if self.tau is None else self.tau
+        return Placed(self.density("tau", context.mean_weight**-0.5), unit, 0 * unit, tau)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class ElasticNet(Scaled):
     """The density `exp(-l1 |w| - l2 w^2 / 2)`, whose mode is the elastic net.
 
     Use it where columns come in correlated groups, of which few matter. With `a = l1_ratio`,
@@ -125,51 +162,27 @@ class ElasticNet(Prior):
     ElasticNet(penalty=3.0, l1_ratio=0.8)
     """
 
-    tau: Hyper = None
-    scale: Any = None
-    loc: Any = None
     penalty: float | None = None
     l1_ratio: float = 0.5
-    free: Sequence[Any] = ()
 
     def __post_init__(self) -> None:
-        given = [name for name in ("tau", "scale", "penalty") if getattr(self, name) is not None]
-        if len(given) > 1:
-            raise InputError(f"{' and '.join(given)} each set the prior's strength. Give only one.")
-        if self.loc is not None and self.scale is None:
-            raise InputError("loc is in the data's own units, so it needs scale. Give both.")
+        super().__post_init__()
         if not (is_number(self.l1_ratio) and 0 <= self.l1_ratio <= 1):
             raise InputError(f"l1_ratio must be a number from 0 to 1, but got {self.l1_ratio!r}.")
         penalty = None if self.penalty is None else positive("penalty", self.penalty, zero=True)
-        checked = {
-            "tau": checked_positive("tau", self.tau),
-            "scale": _numbers("scale", self.scale, above=0),
-            "loc": _numbers("loc", self.loc, above=-np.inf),
-            "penalty": penalty,
-            "l1_ratio": float(self.l1_ratio),
-            "free": as_columns(self.free),
-        }
-        for name, value in checked.items():
-            object.__setattr__(self, name, value)
+        self.keep(penalty=penalty, l1_ratio=float(self.l1_ratio))
+
+    def density(self, form: str, strength: float) -> Shrinkage:
+        return Shrinkage(form, self.l1_ratio, strength)
 
     def free_columns(self, columns: int) -> Sequence[Any]:
         return range(columns) if self.penalty == 0 else self.free
 
-    @property
-    def ignores_sigma(self) -> bool:
-        return self.scale is not None
-
     def place(self, context: Context) -> Placed:
-        shrunk, a = context.shrunk, self.l1_ratio
-        if self.scale is not None:
-            scale = _each("scale", self.scale, context)
-            loc = _each("loc", 0.0 if self.loc is None else self.loc, context)
-            return Placed(Shrinkage("scale", a, 1.0), 1 / scale, loc, 1.0)
-        unit, loc = context.scale[shrunk], np.zeros(len(shrunk))
-        if self.penalty is not None:
-            return Placed(Shrinkage("penalty", a, self.penalty), unit, loc, 1.0)
-        tau = HalfStudentT(1.0, len(shrunk) ** -0.5) if self.tau is None else self.tau
-        return Placed(Shrinkage("tau", a, context.mean_weight**-0.5), unit, loc, tau)
+        placed = super().place(context)
+        if self.penalty is None:
+            return placed
+        return placed._replace(density=self.density("penalty", self.penalty), tau=1.0)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -41,14 +41,17 @@ class Grid(NamedTuple):
         return np.logaddexp.reduce(self.logs, axis=-1) + np.log(spacing)
 
     def quantile(self, q: np.ndarray) -> np.ndarray:
-        """The quantiles of one density, from a smooth curve through its logarithm."""
+        """Quantiles from a smooth curve through the log density. Each grid has a row of q."""
         from scipy.interpolate import CubicSpline
 
-        floor = self.logs.max() - 3 * NEGLIGIBLE
-        u = np.linspace(self.u[0], self.u[-1], 8193)
-        heights = np.exp(CubicSpline(self.u, np.maximum(self.logs, floor) - floor)(u))
-        below = np.append(0, np.cumsum(heights[1:] + heights[:-1]))
-        return _number(np.interp(q, below / below[-1], u), self.lower, self.upper)
+        u, logs = np.atleast_2d(self.u, self.logs)
+        logs = np.maximum(logs - logs.max(axis=1, keepdims=True), -3 * NEGLIGIBLE)
+        share = np.linspace(0, 1, np.clip(2**21 // len(u), u.shape[1], 8193))
+        heights = np.exp(CubicSpline(np.linspace(0, 1, u.shape[1]), logs, axis=1)(share))
+        below = np.pad(np.cumsum(heights[:, 1:] + heights[:, :-1], axis=1), ((0, 0), (1, 0)))
+        rows = zip(np.reshape(q, (len(u), -1)), below / below[:, -1:], strict=True)
+        found = u[:, :1] + (u[:, -1:] - u[:, :1]) * [np.interp(*row, share) for row in rows]
+        return _number(found.reshape(np.shape(q)), self.lower, self.upper)
 
 
 def integrate(log_density: LogDensity, guess: Any, lower: float, upper: float) -> Grid:

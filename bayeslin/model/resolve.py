@@ -1,11 +1,10 @@
 """Turn a string, an object or a config table into a prior or a likelihood."""
 
-import re
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
-from bayeslin.errors import InputError, unknown
+from bayeslin.errors import InputError, canonical
 from bayeslin.model.covariance import Kernel
 from bayeslin.model.gp import GP
 from bayeslin.model.horseshoe import Horseshoe
@@ -29,18 +28,6 @@ LIKELIHOODS: dict[str, type[Likelihood]] = {
     "student_t": StudentT,
     "huber": Huber,
 }
-
-
-def canonical(kind: str, name: Any, choices: Any) -> str:
-    """The choice that a name means, ignoring case, spaces, hyphens and underscores."""
-
-    def plain(text: Any) -> str:
-        return re.sub(r"[\s_-]", "", str(text)).lower()
-
-    for choice in choices:
-        if plain(choice) == plain(name):
-            return choice
-    raise InputError(unknown(kind, name, choices))
 
 
 def resolve_prior(given: Any) -> Prior:
@@ -67,7 +54,7 @@ def home_of(keyword: str) -> str:
     """Where a keyword belongs, if that is a prior or a likelihood."""
     for argument, table in (("prior", PRIORS), ("likelihood", LIKELIHOODS)):
         for owner in table.values():
-            if keyword in [f.name for f in fields(owner) if f.init]:
+            if keyword in owner.keywords():
                 example = f"{argument}=bayeslin.{owner.__name__}({keyword}=...)"
                 return f"{keyword} belongs to the {argument}, as in {example}."
     return ""

@@ -31,6 +31,15 @@ class Shrinkage(NamedTuple):
         l1, l2 = self.rates(sigma, tau)
         return -l1 * abs(w) - l2 * w**2 / 2 - log_normalizer(l1, l2)
 
+    def draw(self, rng: np.random.Generator, size: tuple[int, ...], sigma: Any, tau: Any) -> Any:
+        (l1, l2), tail = self.rates(sigma, tau), rng.standard_exponential(size)
+        if self.l1_ratio > 1 - 1e-9:
+            w = tail / l1
+        else:  # |w| is the part of a normal beyond `start`, found by inverting its tail
+            start, normal = l1 / np.sqrt(l2), special(np)
+            w = (-normal.ndtri_exp(normal.log_ndtr(-start) - tail) - start) / np.sqrt(l2)
+        return w * rng.choice([-1, 1], size)
+
     def precision(self, sigma: Any, tau: Any) -> Any:
         """About one over the variance: exactly that for the normal and the Laplace."""
         l1, l2 = self.rates(sigma, tau)

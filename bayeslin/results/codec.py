@@ -1,7 +1,7 @@
 """Fits as trees of plain values and arrays, and back.
 
 Whatever JSON lacks is a dict with a "type". A file chooses among the types written here and
-those in `stored.STORED`, and can have nothing else imported or called.
+those that `stored` lists, and can have nothing else imported or called.
 """
 
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ from bayeslin.errors import InputError, UnsupportedError
 from bayeslin.model.distributions import Dormant, to_table
 from bayeslin.model.hyperparameters import describe, is_numpyro
 from bayeslin.model.system import System
-from bayeslin.results.stored import STORED, class_of, defaults_of, name_of, restored
+from bayeslin.results.stored import class_of, defaults_of, name_of, restored
 from bayeslin.results.withheld import is_wide, without_rows
 
 
@@ -41,6 +41,8 @@ class Writer:
             return value
         if name := name_of(type(value)):
             return self._record(name, value)
+        if isinstance(value, type) and (name := name_of(value)):
+            return {"type": "class", "name": name}
         if type(value) is list:
             return [self.plain(item) for item in value]
         if type(value) is tuple:
@@ -112,13 +114,20 @@ class Reader:
                 return _to_sparse(plain)
             case "same":
                 return self.seen[plain["id"]]
-        if plain["type"] not in STORED:
-            raise Unknown(f"a {plain['type']!r}")
-        self.seen[plain["id"]] = _record(class_of(plain["type"]), self._each(plain["fields"]))
+            case "class":
+                return _known(plain["name"])
+        kind = _known(plain["type"])
+        self.seen[plain["id"]] = _record(kind, self._each(plain["fields"]))
         return self.seen[plain["id"]]
 
     def _each(self, plain: dict[str, Any]) -> dict[str, Any]:
         return {name: self.value(item) for name, item in plain.items()}
+
+
+def _known(name: str) -> Any:
+    if (kind := class_of(name)) is None:
+        raise Unknown(f"a {name!r}")
+    return kind
 
 
 def _record(kind: Any, values: dict[str, Any]) -> Any:

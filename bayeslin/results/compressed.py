@@ -9,9 +9,11 @@ from bayeslin.data.joining import joined
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Compressed:
-    """All that a linear fit with normal noise needs of some rows, and none of the rows.
+    """All that a linear fit with normal noise needs of some rows: their mean and scatter.
 
     `fit` and `path` take it as X. `+` and `sum` join summaries that have the same columns.
+    It does not anonymize: with few rows beside the columns, or in a level that only one row
+    has, it gives rows away.
     """
 
     design: Design

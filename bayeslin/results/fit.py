@@ -9,6 +9,7 @@ import numpy as np
 from bayeslin.data.rows import Rows
 from bayeslin.data.table import is_dask
 from bayeslin.errors import InputError, UnsupportedError, flag, fraction, whole
+from bayeslin.model.hyperparameters import statement
 from bayeslin.results import prediction
 from bayeslin.results.posterior import Posterior, Values
 from bayeslin.results.unseen import widened
@@ -34,6 +35,11 @@ class Fit:
     def model(self) -> Any:
         """The prior and likelihood, with every default filled in."""
         return self.posterior.model
+
+    @property
+    def is_mcmc(self) -> bool:
+        """Whether the draws come from Markov chains. Any others are independent."""
+        return self.method in ("nuts", "gibbs")
 
     @property
     def names(self) -> list[str]:
@@ -118,22 +124,31 @@ class Fit:
 
         return draws_table(self.posterior)
 
+    def describe(self) -> list[str]:
+        """The model, a line for each prior or fixed value that the method really used."""
+        lines = self.model.describe()
+        if self.method not in ("ols", "mle"):
+            return lines
+        hypers = self.model.hypers
+        unused = [statement(name, hypers[name]) for name in hypers.keys() - self.model.fixed]
+        return [line for line in lines if line not in unused]
+
     def summary(self, level: float = 0.95) -> Any:
         """A pandas table with a row for each learned parameter.
 
         The columns are the `estimate`, its `sd`, the central interval `lower` to `upper`, the
-        effect `per_sd` of the column, `p_positive`, and for draws `r_hat` and the bulk `ess`.
+        effect `per_sd` of the column, `p_positive`, and for MCMC `r_hat` and the bulk `ess`.
         """
         from bayeslin.results.summary import summary_table
 
         model, encoder = self.model, self.model.design.encoder
-        table = summary_table(self.posterior, fraction("level", level))
+        table = summary_table(self.posterior, fraction("level", level), diagnose=self.is_mcmc)
         title = (
             f"{encoder.response} by {self.method}: {model.n:,.0f} rows, {len(self.names):,} columns"
         )
         if "lower" in table:
             title += f", {100 * level:g}% intervals"
-        table.attrs["header"] = [title, *(f"  {line}" for line in model.describe())]
+        table.attrs["header"] = [title, *(f"  {line}" for line in self.describe())]
         table.attrs["notes"] = [*encoder.notes, *model.notes(), *self.posterior.notes]
         return table
 

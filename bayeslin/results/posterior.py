@@ -35,7 +35,6 @@ class Posterior:
 
     has_spread: ClassVar[bool] = True
     has_draws: ClassVar[bool] = False
-    independent: ClassVar[bool] = False  # such draws need no check of convergence
 
     model: Any
     # What only some methods find: log_evidence, penalty, l1_ratio, history, kernel.

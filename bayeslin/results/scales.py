@@ -88,6 +88,4 @@ class Scales(NamedTuple):
             return sigma[:, None] * np.sqrt(self.df / special(np).chdtri(self.df, q))
         if marginal.collapses or "sigma" in marginal.system.model.fixed:
             return np.full(shape, self.sigma[0])
-        grid, q = marginal.sigma_grid(tau), np.broadcast_to(q, shape)
-        each = [grid._replace(u=u, logs=logs) for u, logs in zip(grid.u, grid.logs, strict=True)]
-        return np.array([one.quantile(row) for one, row in zip(each, q, strict=True)])
+        return marginal.sigma_grid(tau).quantile(np.broadcast_to(q, shape))

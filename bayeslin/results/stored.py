@@ -2,12 +2,15 @@
 
 A class may move or be renamed: change its place here, and keep its key. A new field needs a
 default, which older files then get. Any other change to the fields needs a new format version,
-and a step in `saving.MIGRATIONS`.
+and a step in `saving.MIGRATIONS`. Priors, likelihoods and kernels go by their tables' names.
 """
 
 from dataclasses import MISSING, fields, is_dataclass
 from importlib import import_module
 from typing import Any
+
+from bayeslin.model.kernels import KERNELS
+from bayeslin.model.resolve import LIKELIHOODS, PRIORS
 
 STORED = {
     "fit": "results.fit.Fit",
@@ -20,6 +23,7 @@ STORED = {
     "linear_draws": "results.draws.LinearDraws",
     "gp_point": "results.gp.GPPoint",
     "gp_draws": "results.gp.GPDraws",
+    "gp_history": "results.gp.GPHistory",
     "chains": "results.posterior.Chains",
     "history": "results.mode.History",
     "scales": "results.scales.Scales",
@@ -32,32 +36,18 @@ STORED = {
     "linear_model": "model.linear.LinearModel",
     "placed_priors": "model.linear.Priors",
     "shrinkage": "model.shrinkage.Shrinkage",
+    "scale_family": "model.scale_family.ScaleFamily",
     "local_shrinkage": "model.horseshoe.LocalShrinkage",
     "gp_model": "model.gp.GPModel",
     "gp_observed": "model.gp_data.Observed",
     "gp_level": "model.gp_data.Level",
-    # Priors and likelihoods
-    "flat_prior": "model.priors.Flat",
-    "normal_prior": "model.priors.Normal",
-    "laplace_prior": "model.priors.Laplace",
-    "elastic_net_prior": "model.priors.ElasticNet",
-    "horseshoe_prior": "model.horseshoe.Horseshoe",
-    "gp_prior": "model.gp.GP",
-    "normal_noise": "model.likelihoods.NormalNoise",
-    "student_t_noise": "model.likelihoods.StudentT",
-    "huber_noise": "model.likelihoods.Huber",
+    # Default priors
     "scale_free": "model.hyperparameters.ScaleFree",
     "half_student_t": "model.hyperparameters.HalfStudentT",
     "inverse_chi": "model.hyperparameters.InverseChi",
     "shifted_gamma": "model.hyperparameters.ShiftedGamma",
     "near": "model.covariance.LogNormal",
-    # Kernels
-    "rbf_kernel": "model.kernels.RBF",
-    "matern_kernel": "model.kernels.Matern",
-    "rational_quadratic_kernel": "model.kernels.RationalQuadratic",
-    "periodic_kernel": "model.kernels.Periodic",
-    "linear_kernel": "model.kernels.Linear",
-    "constant_kernel": "model.kernels.Constant",
+    # Kernels made of others
     "kernel_sum": "model.covariance.Sum",
     "kernel_product": "model.covariance.Product",
     # Data
@@ -71,12 +61,23 @@ STORED = {
 _NAMES = {f"bayeslin.{place}": name for name, place in STORED.items()}
 
 
+def stated() -> dict[str, type]:
+    """The priors, likelihoods and kernels, such as "laplace_prior" and "huber_noise"."""
+    tables: dict[str, Any] = {"prior": PRIORS, "noise": LIKELIHOODS, "kernel": KERNELS}
+    return {f"{name}_{role}": kind for role in tables for name, kind in tables[role].items()}
+
+
 def name_of(kind: type) -> str | None:
-    return _NAMES.get(f"{kind.__module__}.{kind.__qualname__}")
+    name = _NAMES.get(f"{kind.__module__}.{kind.__qualname__}")
+    if name or not is_dataclass(kind):
+        return name
+    return next((name for name, listed in stated().items() if listed is kind), None)
 
 
 def class_of(name: str) -> Any:
-    """Only the modules that a file needs are imported, and only those listed above."""
+    """The class of this name, or None. Only modules that are listed above are ever imported."""
+    if name not in STORED:
+        return stated().get(name)
     module, _, kind = STORED[name].rpartition(".")
     return getattr(import_module(f"bayeslin.{module}"), kind)
 

@@ -42,7 +42,7 @@ def learned(posterior: Posterior) -> list[str]:
     return [n for n in names if n in posterior.estimates and n not in posterior.model.fixed]
 
 
-def summary_table(posterior: Posterior, level: float) -> Table:
+def summary_table(posterior: Posterior, level: float, diagnose: bool = False) -> Table:
     model, estimates = posterior.model, posterior.estimates
     columns: dict[str, Values] = {"estimate": estimates}
     intervals = posterior.intervals(level) if posterior.has_spread else {}
@@ -54,7 +54,7 @@ def summary_table(posterior: Posterior, level: float) -> Table:
         columns["per_sd"] = {"coef": estimates["coef"] * model.scaling.sd}
     if intervals:
         columns["p_positive"] = {n: intervals[n].positive for n in ORDER if n in intervals}
-    if posterior.has_draws and not posterior.independent:
+    if diagnose:
         columns |= _diagnostics(posterior)
     labels = {name: model.labels(name) for name in learned(posterior)}
 

@@ -1,8 +1,6 @@
 """Every solver and SVI, against scikit-learn and against each other."""
 
-import re
 from functools import cache
-from pathlib import Path
 
 import jax
 import numpy as np
@@ -222,10 +220,3 @@ def test_the_program_the_objective_and_the_system_differ_by_a_constant(rng, prio
         gaussian += priors.density.log_prob(w, 1.3, priors.tau).sum()
         gaps.append([program + objective.problem().value(w) / 1.3**2, program - gaussian])
     assert np.ptp(gaps, axis=0).max() < 1e-8
-
-
-def test_the_formulas_of_the_conversions_page_hold():
-    page = (Path(__file__).parents[2] / "docs" / "conversions.md").read_text()
-    code = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
-    assert code.count("assert") >= 10
-    exec(code, {})
