@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bayeslin.data.notation import NUMBER
 from bayeslin.data.sparse import SparseRows, is_sparse
 from bayeslin.errors import InputError, listing
 
@@ -12,70 +13,59 @@ CHOICES = (
     'Remove those rows or fill in their values, or fit with missing="drop" to leave out '
     'incomplete rows, or with missing="fill" to keep them.'
 )
+LARGEST = 1e140  # squares must not overflow
+NOT_REAL = (str, bytes, complex, np.datetime64, np.timedelta64)
+GAPS = ("NoneType", "NAType")  # by name, so that pandas need not be imported
+
+
+def has(value: Any, name: str) -> bool:
+    """Whether its class has this attribute. To `hasattr`, a pandas label would be one too."""
+    return hasattr(type(value), name)
 
 
 def is_frame(value: Any) -> bool:
-    return hasattr(value, "columns")
+    return has(value, "columns")
 
 
 def index_of(value: Any) -> Any:
     """The row labels of a pandas object, or None."""
-    return value.index if hasattr(value, "iloc") else None
+    return value.index if has(value, "iloc") else None
 
 
-def as_numbers(name: str, value: Any) -> np.ndarray:
-    """The value as a float64 array, without a copy where it already is one."""
+def as_numbers(name: str, value: Any, codes: bool = False) -> np.ndarray:
+    """The value as a float64 array, without a copy where it already is one.
+
+    With `codes`, text of nothing but digits, such as "007", counts as a number.
+    """
     if is_sparse(value):
         value = SparseRows.of(value)
-    if np.ma.isMaskedArray(value):
+    if has(value, "filled"):  # a masked array
         value = value.astype(float).filled(np.nan)
     try:
-        array = np.asarray(value)
+        array = np.asarray(value.to_numpy() if has(value, "iloc") else value)  # which is quicker
     except ValueError:
         raise InputError(f"The rows of {name} differ in length. Give each the same.") from None
-    if array.dtype.kind == "O" and hasattr(value, "iloc"):
-        array = value.to_numpy(dtype=object, na_value=np.nan)
-    elif array.dtype.kind == "O":  # pandas' NA, known without importing pandas
-        is_na = np.vectorize(lambda cell: type(cell).__name__ == "NAType", otypes=[bool])
-        array = np.where(is_na(array), np.nan, array)
-    if array.dtype.kind in "OU":
-        _refuse_words(name, array)
     if array.dtype.kind in "biuf":
         return array.astype(float, copy=False)
-    for cell in array.flat:
-        if isinstance(cell, str | bytes | complex | np.datetime64 | np.timedelta64) or not (
-            cell is None or hasattr(cell, "__float__")
-        ):
-            shown = str(cell) if isinstance(cell, str) else cell
-            raise InputError(
-                f"{name} must hold real numbers, but it holds {shown!r}. "
-                "Convert it to numbers, or leave it out."
-            )
-    return array.astype(float)
-
-
-def _refuse_words(name: str, array: np.ndarray) -> None:
-    """Point at the cell that made a column of numbers into text."""
-    for position, cell in enumerate(array.flat):
-        if isinstance(cell, str):
-            try:
-                float(cell)
-            except ValueError:
-                where = f" at position {position}" if array.ndim == 1 else ""
-                raise InputError(
-                    f"{name} must hold real numbers, but it holds {str(cell)!r}{where}. "
-                    "Convert it to numbers, or leave it out."
-                ) from None
+    cells: list[Any] = [np.nan if type(cell).__name__ in GAPS else cell for cell in array.flat]
+    if codes:
+        cells = [int(c) if isinstance(c, str) and c.isdecimal() else c for c in cells]
+    odd = [j for j, c in enumerate(cells) if isinstance(c, NOT_REAL) or not hasattr(c, "__float__")]
+    if odd:  # one word turns the numbers around it into text, so it is the one to show
+        j = next((j for j in odd if not NUMBER.fullmatch(str(cells[j]))), odd[0])
+        shown = str(cells[j]) if isinstance(cells[j], str) else cells[j]
+        where = f" at position {j}" if array.ndim == 1 else ""
+        raise InputError(
+            f"{name} must hold real numbers, but it holds {shown!r}{where}. "
+            "Convert it to numbers, or leave it out."
+        )
+    return np.array(cells, dtype=float).reshape(array.shape)
 
 
 def as_matrix(X: Any) -> Any:
     """X as (rows, columns). One dimension means one column, and a sparse X stays sparse."""
     if is_sparse(X) or isinstance(X, SparseRows):
         return SparseRows.of(X) if is_sparse(X) else X
-    if is_frame(X) and hasattr(X, "iloc"):
-        for column, dtype in X.dtypes.items():
-            if dtype.kind not in "biuf":
-                as_numbers(f"Column {column!r}", X[column])
     array = as_numbers("X", X)
     if array.ndim > 2:
         raise InputError(f"X has shape {array.shape}. Reshape it to (rows, columns).")
@@ -85,14 +75,13 @@ def as_matrix(X: Any) -> Any:
 def as_vector(name: str, value: Any, rows: int, gaps: bool = False) -> np.ndarray:
     """A copy with one finite number for each row, or NaN where `gaps` allows it."""
     array = as_numbers(name, value)
-    if array.ndim == 2 and array.shape[1] == 1:
-        array = array[:, 0]
-    if array.shape != (rows,):
+    if array.shape not in ((rows,), (rows, 1)):
         raise InputError(
             f"{name} has shape {array.shape}, but X has {rows} rows. Give one number for each row."
         )
-    require_finite(name, (np.where(np.isnan(array), 0, array) if gaps else array)[:, None], [name])
-    return array.copy()
+    array = array.flatten()
+    require_finite(name, np.where(np.isnan(array), 0, array) if gaps else array)
+    return array
 
 
 def as_multipliers(name: str, value: Any, rows: int, gaps: bool = False) -> np.ndarray:
@@ -108,22 +97,17 @@ def as_multipliers(name: str, value: Any, rows: int, gaps: bool = False) -> np.n
     return array
 
 
-def require_finite(name: str, array: Any, names: Sequence[str]) -> None:
-    """Refuse NaN and infinity, naming their columns."""
+def require_finite(name: str, array: Any, columns: Sequence[str] = ()) -> None:
+    """Refuse NaN and infinity in a vector, or in a matrix that has these `columns`."""
+    numbers = array.csr if isinstance(array, SparseRows) else array
     with np.errstate(all="ignore"):
-        # One quick pass, and no array of flags.
-        totals = np.ones(len(array)) @ getattr(array, "csr", array)
-    suspects = np.flatnonzero(~(np.abs(totals) < 1e140))
-    if not len(suspects):
-        return
-    cells = array[:, suspects[:20] if isinstance(array, SparseRows) else suspects]
-    bad = ~np.isfinite(cells)
-    where = "" if list(names) == [name] else f" in {listing(names[int(j)] for j in suspects)}"
-    if not bad.any():
+        if abs(numbers.sum()) < LARGEST:  # one quick pass, and no array of flags
+            return
+        suspects = np.flatnonzero(~(np.abs(numbers.sum(axis=0)) < LARGEST / max(len(columns), 1)))
+    most = None if numbers is array else 20  # of a sparse X, these columns become dense
+    cells = array[:, suspects[:most]] if columns else array[:, None]
+    where = f" in {listing(columns[int(j)] for j in suspects)}" if columns else ""
+    if not len(bad := np.flatnonzero(~np.isfinite(cells).all(axis=1))):
         raise InputError(f"{name} has numbers too large to square{where}. Use larger units.")
-    remedy = "Remove those rows or correct their values."
-    raise InputError(
-        f"{name} has NaN or infinity{where}, at positions "
-        f"{listing(np.flatnonzero(bad.any(axis=1)))}. "
-        + (CHOICES if np.isnan(cells).any() else remedy)
-    )
+    remedy = CHOICES if np.isnan(cells).any() else "Remove those rows or correct their values."
+    raise InputError(f"{name} has NaN or infinity{where}, at positions {listing(bad)}. {remedy}")

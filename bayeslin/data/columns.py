@@ -1,25 +1,22 @@
 """Read one column of a table as numbers, dates or labels. Only the last two need pandas."""
 
-import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from bayeslin.data.arrays import as_numbers
+from bayeslin.data.arrays import as_numbers, has
+from bayeslin.data.notation import ISO_DATE, require_words
 from bayeslin.errors import InputError, listing
 
 MISSING = "(missing)"
-# A number as people write it: with a sign, a currency, marks between its digits or a percent.
-NUMBER = re.compile(r"[-+\u2212(]?[$€£]? ?-?[.,]?\d[\d.,'\u2019\s]*([eE][-+]?\d+)?\s?[%$€£]?[-)]?")
-ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
-OTHER_DATE = re.compile(r"\d{1,4}([-/. ])(\d\d?|[A-Z][a-z]{2,8})\1\d{2,4}([ T]\d\d?:\d\d.*)?")
-# What `level_name` makes of a number, a flag or a date.
-TYPED_LEVEL = re.compile(r"-?(0|[1-9]\d*)(\.\d*[1-9])?|True|False|\d{4}-\d\d-\d\d|\(missing\)")
-WITH_UNIT = re.compile(r"[-+]?[\d.,]+ ?(\D{1,10})")
-FEW_LEVELS = 7  # as many whole numbers as this may well be a scale, such as 1, 2, 3 and "4+"
+# What `pandas.api.types.infer_dtype` finds, but for labels.
+KINDS = {
+    "number": ("floating", "integer", "mixed-integer-float", "decimal", "boolean", "complex"),
+    "date": ("datetime64", "datetime", "date", "period"),
+    "duration": ("timedelta64", "timedelta"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,15 +30,14 @@ class Labels:
     def __getitem__(self, which: Any) -> "Labels":
         return Labels(self.codes[which], self.values, self.declared)
 
-    def __len__(self) -> int:
-        return len(self.codes)
-
     @property
     def levels(self) -> list[str]:
-        return [level_name(value) for value in self.values]
+        """The name that each code stands for. The last is that of a missing value."""
+        return [*map(level_name, self.values), MISSING]
 
 
 Cells = np.ndarray | Labels  # numbers and dates are float64, with NaN where missing
+Columns = Mapping[str, Cells]
 
 
 def level_name(value: Any) -> str:
@@ -55,46 +51,39 @@ def gaps_in(cells: Cells) -> np.ndarray:
     return cells.codes < 0 if isinstance(cells, Labels) else np.isnan(cells)
 
 
-def as_column(name: str, column: Any) -> np.ndarray:
-    numbers = as_numbers(f"Column {name!r}", column)
-    if numbers.ndim != 1:
-        raise InputError(f"Column {name!r} has shape {numbers.shape}. Give one value for each row.")
-    return numbers
+def read(name: str, column: Any, marked: bool = False) -> tuple[str, Cells]:
+    """The kind of a training column, and its cells. One that is `marked` holds categories."""
+    if not marked and (kind := _kind(column)) != "label":
+        return kind, read_as(kind, name, column)
+    labels = as_labels(name, column)
+    if not (marked or labels.declared):
+        texts = labels.levels[:-1]
+        if all(map(ISO_DATE.fullmatch, texts)):
+            return "date", read_as("date", name, column)
+        require_words(name, texts)
+    kind = "text" if any(isinstance(value, str) for value in labels.values) else "label"
+    return kind, _as_text(labels) if kind == "text" else labels
 
 
 def read_as(kind: str, name: str, column: Any) -> Cells:
-    """The column as the kind that it was in fitting: "number", "date", "duration" or "label"."""
+    """The column as the kind that it was in fitting."""
     if kind == "number":
         return as_column(name, column)
-    return as_labels(name, column) if kind == "label" else _as_days(kind, name, column)
-
-
-def read(name: str, column: Any) -> tuple[str, Cells]:
-    """The kind of a training column, and its cells."""
-    kind = _kind(column)
-    cells = read_as(kind, name, column)
-    if isinstance(cells, Labels) and not cells.declared:
-        levels = cells.levels
-        if levels and all(ISO_DATE.fullmatch(level) for level in levels):
-            return "date", read_as("date", name, column)
-        _require_words(name, levels)
-    return kind, cells
+    if kind in ("date", "duration"):
+        return _as_days(kind, name, column)
+    labels = as_labels(name, column)
+    return _as_text(labels) if kind == "text" else labels
 
 
 def _kind(column: Any) -> str:
-    dtype = getattr(column, "dtype", None)
-    if getattr(dtype, "kind", "O") in "biuf":
+    if getattr(getattr(column, "dtype", None), "kind", "O") in "biuf":
         return "number"
     from pandas.api.types import infer_dtype
 
     series = as_pandas(column)
     found = infer_dtype(series, skipna=True)
-    if found in ("datetime64", "datetime", "date", "period"):
-        return "date"
-    if found in ("timedelta64", "timedelta"):
-        return "duration"
-    numbers = ("floating", "integer", "mixed-integer-float", "decimal", "boolean", "complex")
-    return "number" if found in numbers or series.isna().all() else "label"
+    kind = next((kind for kind in KINDS if found in KINDS[kind]), "label")
+    return "number" if kind == "label" and series.isna().all() else kind
 
 
 def as_pandas(column: Any) -> Any:
@@ -103,18 +92,27 @@ def as_pandas(column: Any) -> Any:
 
     if isinstance(column, pd.Series):
         return column
-    if not hasattr(column, "null_count"):
+    if not has(column, "null_count"):
         return pd.Series(column, dtype=object if isinstance(column, list | tuple) else None)
+    if not has(column, "dtype"):  # Arrow
+        return column.to_pandas()
     values, dtype = column.to_numpy(), type(column.dtype).__name__  # Polars
     if dtype in ("Enum", "Categorical"):
         values = pd.Categorical(values, list(column.dtype.categories) if dtype == "Enum" else None)
     return pd.Series(values)
 
 
+def as_column(name: str, column: Any) -> np.ndarray:
+    numbers = as_numbers(f"Column {name!r}", column, codes=True)
+    if numbers.ndim != 1:
+        raise InputError(f"Column {name!r} has shape {numbers.shape}. Give one value for each row.")
+    return numbers
+
+
 def as_labels(name: str, column: Any) -> Labels:
     """Levels keep a categorical type's order, and are otherwise sorted."""
     series = as_pandas(column)
-    if hasattr(series, "cat"):
+    if series.dtype.name == "category":
         return Labels(series.cat.codes.to_numpy(np.intp), series.cat.categories.tolist(), True)
     try:
         codes, found = series.array.factorize()
@@ -127,6 +125,11 @@ def as_labels(name: str, column: Any) -> Labels:
     ordered = sorted(values, key=key)
     place = {value: position for position, value in enumerate(ordered)}
     return Labels(np.array([*(place[value] for value in values), -1])[codes], ordered)
+
+
+def _as_text(labels: Labels) -> Labels:
+    """So that `code == "1"` also holds for a new row that has the number 1."""
+    return Labels(labels.codes, labels.levels[:-1], labels.declared)
 
 
 def _as_days(kind: str, name: str, column: Any) -> np.ndarray:
@@ -149,46 +152,3 @@ def _as_days(kind: str, name: str, column: Any) -> np.ndarray:
             f"Column {name!r} must hold {kind}s, but not all of {listing(series.dropna(), 3)} "
             "can be read so. Give dates as in 2024-12-31, or convert them with pandas."
         ) from None
-
-
-def are_dates(levels: Sequence[str]) -> bool:
-    dates = sum(bool(ISO_DATE.fullmatch(level) or OTHER_DATE.fullmatch(level)) for level in levels)
-    return dates > max(len(levels) / 2, 2)
-
-
-def strays_among_numbers(levels: Sequence[str]) -> list[str] | None:
-    """The distinct cells that are no numbers, if the rest show that numbers were meant."""
-    strays = [level for level in levels if not NUMBER.fullmatch(level.strip())]
-    numbers = set(levels).difference(strays)
-    measured = len(numbers) > FEW_LEVELS or sum(not n.isdigit() for n in numbers) > 2
-    return strays if measured and len(numbers) >= 2 * len(strays) else None
-
-
-def _require_words(name: str, levels: list[str]) -> None:
-    """Refuse text that would turn measurements into a category for each value."""
-    if_meant = f'If these are categories, use .astype("category"), or C(`{name}`) in a formula.'
-    if are_dates(levels):
-        odd = sorted(levels, key=lambda level: bool(ISO_DATE.fullmatch(level)))
-        raise InputError(
-            f"Column {name!r} holds dates as text, such as {listing(odd, 2)}. Write them as in "
-            f"2024-12-31, or convert them with pandas.to_datetime and their format. {if_meant}"
-        )
-    strays = strays_among_numbers(levels)
-    if strays:
-        raise InputError(
-            f"Column {name!r} holds numbers, but also {listing(strays, 5)}. Correct those cells, "
-            f'or make them missing with pandas.to_numeric(..., errors="coerce"). {if_meant}'
-        )
-    units = Counter(found[1] for level in levels if (found := WITH_UNIT.fullmatch(level)))
-    for unit, times in units.most_common(1):
-        if times > max(len(levels) / 2, 2 * FEW_LEVELS):
-            raise InputError(
-                f"Column {name!r} holds numbers with the unit {unit!r} in each cell. "
-                f"Remove the unit from the cells. {if_meant}"
-            )
-    codes = len(set(map(len, levels))) == 1 and all(map(str.isdigit, levels))  # as postcodes
-    if strays is not None and not codes:
-        raise InputError(
-            f"Column {name!r} holds numbers as text, such as {listing(levels, 3)}. "
-            f"Convert them with pandas.to_numeric. {if_meant}"
-        )

@@ -2,18 +2,20 @@
 
 import operator
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
 import numpy as np
 
-from bayeslin.data.rows import BLOCK_CELLS, Rows
+from bayeslin.data.rows import Rows
 from bayeslin.data.sparse import SparseRows
 from bayeslin.errors import InputError
 
 # Cross-products square the condition number, so they serve only well-behaved data.
 GRAM_CONDITION = 100
 GRAM_UNEXPLAINED = 1e-5  # the least 1 - R^2
+STACKED_CELLS = 2**14  # that a running total gathers between two QR decompositions
+CACHED_CELLS = 2**17  # a block that is used several times while in the processor's cache
 SMALL_WORK = 10**6  # below this many multiplications, QR is instant anyway
 MOST_SUMMARY = 250_000_000  # numbers in a summary: 2 GB, of which a fit makes a few working copies
 
@@ -23,7 +25,8 @@ class Moments:
     """The weighted mean and scatter of the columns [X, y].
 
     The scatter is kept as a square root: `root.T @ root` is the sum over the rows of
-    `weight * count * outer(row - mean, row - mean)`. It has no more rows than columns.
+    `weight * count * outer(row - mean, row - mean)`. It has no more rows than columns,
+    except in a `stacked` total, which is `reduced` before it is fitted or saved.
     """
 
     n: float  # the sum of the counts
@@ -43,21 +46,27 @@ class Moments:
         return np.sqrt(np.einsum("ij,ij->j", self.root, self.root) / self.weight)
 
     def __add__(self, other: "Moments") -> "Moments":
-        """The moments of both sets of rows: each one's scatter, and that between their means."""
+        return self.stacked(other).reduced()
+
+    def stacked(self, other: "Moments") -> "Moments":
+        """The moments of both sets of rows: each one's scatter, and that between their means.
+
+        Each QR decomposition rounds the whole root, so small additions wait to share one.
+        """
         weight = self.weight + other.weight
         gap = (other.mean - self.mean) + (other.residue - self.residue)
         mean, residue = _sum_and_residue(self.mean, self.residue + other.weight / weight * gap)
         between = np.sqrt(self.weight / weight * other.weight) * gap
         require_room(len(self.root) + len(other.root), len(gap) - 1)
         root = np.vstack([self.root, other.root, between])
-        return Moments(
-            n=self.n + other.n,
-            weight=weight,
-            log_weights=self.log_weights + other.log_weights,
-            mean=mean,
-            root=np.linalg.qr(root, mode="r") if len(root) > len(gap) else root,
-            residue=residue,
-        )
+        log_weights = self.log_weights + other.log_weights
+        total = Moments(self.n + other.n, weight, log_weights, mean, root, residue)
+        return total.reduced() if root.size > len(gap) ** 2 + STACKED_CELLS else total
+
+    def reduced(self) -> "Moments":
+        """The same moments, with a root that has no more rows than columns."""
+        is_tall = len(self.root) > len(self.mean)
+        return replace(self, root=np.linalg.qr(self.root, mode="r")) if is_tall else self
 
 
 def _sum_and_residue(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -94,7 +103,8 @@ def moments_of(rows: Rows, which: np.ndarray | None = None) -> Moments:
     """
     chosen = slice(None) if which is None else which
     counts, precisions = rows.counts[chosen], rows.weights[chosen]
-    n, p, weights = len(counts), rows.X.shape[1], precisions * counts
+    is_even = (precisions == 1).all()
+    n, p, weights = len(counts), rows.X.shape[1], counts if is_even else precisions * counts
     require_room(n, p)
     shift = _rough_mean(rows, which)
 
@@ -111,11 +121,10 @@ def moments_of(rows: Rows, which: np.ndarray | None = None) -> Moments:
         shift[:-1] *= np.bincount(X.indices, minlength=p) > n / 2  # the others stay sparse
         factor = sparse_factor(X, rows.y[chosen], weights, shift, GRAM_CONDITION)
     else:
-        step = max(BLOCK_CELLS // 4 // (p + 2), 8 * p)
+        step = max(CACHED_CELLS // (p + 2), 8 * p)
         if n * p * p > SMALL_WORK:
-            if which is None and np.all(weights == 1) and _is_centred(rows.X):
-                shift[:-1] = 0
-                factor = _from_gram(_gram_in_place(rows.X, rows.y - shift[-1]))
+            if which is None and (weights == 1).all():
+                factor = _from_gram(_unweighted_gram(rows.X, rows.y, shift, step))
             else:
                 factor = _from_gram(reduce(operator.iadd, (b.T @ b for b in shifted(step))))
         if factor is None:
@@ -127,7 +136,7 @@ def moments_of(rows: Rows, which: np.ndarray | None = None) -> Moments:
     return Moments(
         n=float(counts.sum()),
         weight=float(weights.sum()),
-        log_weights=float(counts @ np.log(precisions)),
+        log_weights=0.0 if is_even else float(counts @ np.log(precisions)),
         mean=mean,
         root=factor[1:, 1:],
         residue=residue,
@@ -136,27 +145,27 @@ def moments_of(rows: Rows, which: np.ndarray | None = None) -> Moments:
 
 def _rough_mean(rows: Rows, which: np.ndarray | None) -> np.ndarray:
     """A point near the mean, which a constant column equals exactly."""
-    positions = np.arange(len(rows)) if which is None else which
-    some = positions[:: max(len(positions) // 32, 1)]
-    parts = (rows.X[some], rows.y[some][:, None])
-    return np.concatenate([part[0] + (part - part[0]).mean(axis=0) for part in parts])
+    every = slice(None, None, max(len(rows if which is None else which) // 32, 1))
+    some = every if which is None else which[every]
+    table = np.column_stack([rows.X[some], rows.y[some]])
+    return table[0] + (table - table[0]).mean(axis=0)
 
 
-def _is_centred(X: np.ndarray) -> bool:
-    """Whether BLAS can read X as it is, with no column so far from 0 that digits would be lost."""
-    if not (isinstance(X, np.ndarray) and (X.flags.c_contiguous or X.flags.f_contiguous)):
-        return False
-    some = X[:: max(len(X) // 64, 1)]
-    return bool(np.all(np.abs(some.mean(axis=0)) <= 2 * some.std(axis=0)))
-
-
-def _gram_in_place(X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The cross-products of [1, X, y], without a copy of X."""
-    ends = np.array([np.ones(len(y)), y])
-    corners, sides = ends @ ends.T, np.array([end @ X for end in ends])
-    gram = np.pad(X.T @ X, 1)
-    gram[[0, -1], 1:-1], gram[1:-1, [0, -1]] = sides, sides.T
-    gram[np.ix_([0, -1], [0, -1])] = corners
+def _unweighted_gram(X: np.ndarray, y: np.ndarray, shift: np.ndarray, step: int) -> np.ndarray:
+    """The cross-products of [1, X - shift, y - shift]. Apart from its ends, X is quick to shift."""
+    gram, middle, outer = np.zeros((len(shift) + 1,) * 2), slice(1, -1), slice(0, None, len(shift))
+    buffer = np.empty_like(X[:step])
+    offset = np.broadcast_to(shift[:-1], buffer.shape)
+    if buffer.size <= CACHED_CELLS and buffer.flags.c_contiguous:
+        offset = offset.copy()  # or NumPy would start its loop anew for each short row
+    for start in range(0, len(X), step):
+        part, size = slice(start, start + step), min(step, len(X) - start)
+        block = np.subtract(X[part], offset[:size], out=buffer[:size])
+        ends = np.array([np.ones(size), y[part] - shift[-1]])
+        gram[middle, middle] += block.T @ block
+        gram[outer, middle] += ends @ block
+        gram[outer, outer] += ends @ ends.T
+    gram[middle, outer] = gram[outer, middle].T
     return gram
 
 

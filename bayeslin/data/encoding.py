@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from bayeslin.data.arrays import as_matrix, as_multipliers, as_vector, index_of, require_finite
-from bayeslin.data.columns import TYPED_LEVEL, Cells, as_column, read_as
-from bayeslin.data.factors import Category
-from bayeslin.data.recipe import Recipe, Response, Source, incomplete
+from bayeslin.data.arrays import as_matrix, index_of, require_finite
+from bayeslin.data.chunk import Chunk
+from bayeslin.data.columns import Columns, as_column, read_as
+from bayeslin.data.gaps import Unencoded
+from bayeslin.data.recipe import Recipe, Response, Source
 from bayeslin.data.records import from_plain, to_plain
 from bayeslin.data.rows import Rows
-from bayeslin.data.table import Table, as_table, from_matrix, is_series, paired, require_width
-from bayeslin.errors import InputError, listing, unknown, warn
+from bayeslin.data.table import Table, as_table, from_matrix, is_series, require_width
+from bayeslin.errors import InputError, unknown, warn
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,13 @@ class Encoder:
     finds_y: bool = False  # whether the response came from the table, by name or by a formula
     dropped: int = field(default=0, compare=False)  # training rows left out for their gaps
 
+    def following(self, recipe: Recipe) -> "Encoder":
+        """The encoder with this recipe, and the columns that it makes."""
+        recipe.require_room(0)
+        flags = [(name, flag) for _, names, flag in recipe.groups() for name in names]
+        indicators = tuple(j for j, (_, flag) in enumerate(flags) if flag)
+        return replace(self, names=tuple(n for n, _ in flags), indicators=indicators, recipe=recipe)
+
     @property
     def columns(self) -> tuple[str, ...]:
         """The columns that a table of new rows must have."""
@@ -38,17 +46,7 @@ class Encoder:
     @property
     def text_columns(self) -> tuple[str, ...]:
         """Those of them to read from a file as text, so that a level such as "01" stays itself."""
-        if not self.recipe:
-            return ()
-        typed = {
-            factor.expression.columns[0]
-            for factor in self.recipe.factors
-            if isinstance(factor, Category) and factor.expression.is_column
-            if all(TYPED_LEVEL.fullmatch(level) for level in factor.levels)
-        }
-        return tuple(
-            s.name for s in self.recipe.sources if s.kind == "label" and s.name not in typed
-        )
+        return tuple(s.name for s in self.recipe.sources if s.kind == "text") if self.recipe else ()
 
     def terms(self) -> dict[str, list[int]]:
         """The positions of each term's columns, such as all the levels of a category."""
@@ -83,47 +81,50 @@ class Encoder:
 
         `y` may be values or a column's name. It comes out on the formula's scale.
         """
-        if self.recipe is None:
-            table = self._table(X)
-            matrix = self._matrix(X, table)
+        given = self.read(Chunk(X, y, weights, counts))
+        if not self.recipe:
+            return given.rows
+        (kept, blamed), total = given.complete(self.recipe.missing), len(given.rows)
+        rows = self.encoded(given.take(kept))
+        if len(kept) == total:
+            return rows
+        fate = "are left out" if given.targets else "get NaN as their prediction"
+        warn(f"{total - len(kept):,} of {total:,} rows {fate}, for gaps in {blamed}.")
+        return replace(rows, given=(given.rows.index, kept))
+
+    def read(self, chunk: Chunk) -> Unencoded:
+        """The columns that the model uses, each as the kind that it was in fitting."""
+        table = self._table(chunk.X)
+        if not self.recipe:
+            matrix = _matrix(table, self.names) if table else as_matrix(chunk.X)
+            require_width(matrix, self.names)
             require_finite("X", matrix, self.names)
-            return replace(unencoded(X, table, len(matrix), y, weights, counts), X=matrix)
-        table = self.table_of(X)
-        target, needed = self.recipe.response, {}
-        if target and y is not None and (needed := _response_cells(target, X, table, y)):
-            y = None
-        rows = unencoded(X, table, table.length, y, weights, counts, gaps=True)
-        cells = cells_of(self.recipe.sources, table)
-        given = {"weights": rows.weights, "counts": rows.counts}
-        given |= {} if y is None else {self.response: rows.y}
-        everything = np.ones(len(rows), dtype=bool)
-        dropped, blamed = incomplete(self.recipe.missing, cells, needed | given, everything)
-        if dropped.any():
-            fate = "are left out" if needed or y is not None else "get NaN as their prediction"
-            warn(f"{dropped.sum():,} of {len(rows):,} rows {fate}, for gaps in {blamed}.")
-            kept = np.flatnonzero(~dropped)
-            rows = replace(rows.take(kept), given=(rows.index, kept))
-            cells, needed = ({n: c[kept] for n, c in part.items()} for part in (cells, needed))
-        if target and needed and len(rows):
-            rows = replace(rows, y=target.factor.values(needed, rows.index)[:, 0].copy())
-        matrix = self.recipe.matrix(cells, rows.index)
+            return Unencoded(chunk._replace(X=table or chunk.X).rows(matrix), {}, {})
+        sources, target = self.recipe.sources, self.recipe.response
+        dtype = float if all(source.kind == "number" for source in sources) else object
+        table = table or from_matrix(chunk.X, self.columns, dtype)
+        chunk, predictors = chunk._replace(X=table), _cells(sources, table)
+        if target and chunk.y is not None and (targets := _targets(target, chunk)):
+            return Unencoded(chunk._replace(y=None).rows(gaps=True), predictors, targets)
+        rows = chunk.rows(gaps=True)
+        return Unencoded(rows, predictors, {} if chunk.y is None else {self.response: rows.y})
+
+    def encoded(self, given: Unencoded) -> Rows:
+        """These rows with their X and y. They may have only such gaps as can be filled."""
+        rows = given.rows
+        if not self.recipe:
+            return rows
+        if self.recipe.response and given.targets and len(rows.y) < len(rows):
+            rows = replace(rows, y=self.recipe.response.values(given))
+        matrix = self.recipe.matrix(given.predictors, rows.index)
         require_finite("X", matrix, self.names)
         return replace(rows, X=matrix)
 
     def held_out(self, y: Any) -> Any:
-        """The y to give `rows` in scoring: left out, it is found in the table as in fitting."""
+        """The y to give `rows`: left out, it is found in the table as in fitting."""
         if y is None and not self.finds_y:
-            raise InputError("y is missing. Give the held-out response, as in score(X, y).")
+            raise InputError("y is missing. The fit was given it apart from X, so give it as y.")
         return self.response if y is None else y
-
-    def table_of(self, X: Any) -> Table:
-        """X as a table that has the `columns`, be it by name or by position."""
-        if (table := self._table(X)) is None:
-            sources = self.recipe.sources if self.recipe else ()
-            numeric = all(source.kind == "number" for source in sources)
-            table = from_matrix(X, self.columns, float if numeric else object)
-        table.require(self.columns)
-        return table
 
     def _table(self, X: Any) -> Table | None:
         """X by name, or None where its columns go by position."""
@@ -133,37 +134,8 @@ class Encoder:
         table = as_table(X)
         if table and not self.named and not set(self.columns) <= table.keys.keys():
             require_width(np.empty((0, len(table.keys))), self.columns)
-            keys = dict(zip(self.columns, table.keys.values(), strict=True))
-            return replace(table, keys=keys)
+            return replace(table, keys=dict(zip(self.columns, table.keys.values(), strict=True)))
         return table
-
-    def _matrix(self, X: Any, table: Table | None) -> np.ndarray:
-        if table is None:
-            matrix = as_matrix(X)
-            require_width(matrix, self.names)
-            return matrix
-        table.require(self.names)
-        if (numeric := table.numeric(self.names)) is not None:
-            return numeric
-        matrix = np.empty((table.length, len(self.names)), order="F")
-        for j, name in enumerate(self.names):
-            matrix[:, j] = as_column(name, table[name])
-        return matrix
-
-    def difference(self, other: "Encoder") -> str | None:
-        """Why rows encoded by the two cannot be joined, or None if they can."""
-        if self.response != other.response:
-            return f"the responses are {self.response!r} and {other.response!r}"
-        if self.recipe and other.recipe and (found := self.recipe.difference(other.recipe)):
-            return found
-        if odd := set(self.names) ^ set(other.names):
-            return f"only one has the columns {listing(sorted(odd))}"
-        if self.names != other.names:
-            return "the columns are in a different order"
-        if self.intercept != other.intercept:
-            return "only one has an intercept"
-        plain = [encoder.recipe is None or encoder.recipe.is_plain for encoder in (self, other)]
-        return None if plain[0] == plain[1] else "only one transforms or fills its columns"
 
     def to_json(self) -> dict[str, Any]:
         """Plain JSON values. A formula that goes beyond the listed functions is refused."""
@@ -176,10 +148,8 @@ class Encoder:
         try:
             encoder = from_plain(cls, plain)
             encoder._require_listed()
-            if encoder.recipe:
-                encoder.recipe.require_room(0)
-                if encoder.names != named_columns(encoder.recipe)[0]:
-                    raise TypeError("its names do not match its terms")
+            if encoder.recipe and encoder.following(encoder.recipe) != encoder:
+                raise TypeError("its names do not match its terms")
         except (TypeError, LookupError, SyntaxError, RecursionError) as error:
             raise InputError(
                 f"The stored encoding of the columns is damaged ({error}). Save the fit again."
@@ -191,27 +161,6 @@ class Encoder:
             factor.expression.require_listed()
 
 
-def named_columns(recipe: Recipe) -> tuple[tuple[str, ...], tuple[int, ...]]:
-    """The names of the model's columns, and the positions of the indicators among them."""
-    flags = [(name, flag) for _, names, flag in recipe.groups() for name in names]
-    return tuple(name for name, _ in flags), tuple(j for j, (_, flag) in enumerate(flags) if flag)
-
-
-def unencoded(
-    X: Any, table: Table | None, n: int, y: Any, weights: Any, counts: Any, gaps: bool = False
-) -> Rows:
-    """The rows with all but their X. With `gaps`, NaN is let through."""
-    y, weights, counts = paired(X, table, y=y, weights=weights, counts=counts)
-    index = index_of(X) if table is None else table.index
-    return Rows(
-        np.empty((n, 0)),
-        np.empty(0) if y is None else as_vector("y", y, n, gaps),
-        as_multipliers("weights", weights, n, gaps),
-        as_multipliers("counts", counts, n, gaps),
-        range(n) if index is None else index,
-    )
-
-
 def _same_term(name: str, given: Any) -> bool:
     """Spaces, backticks, the kind of quotes and the order of an interaction do not matter."""
     plain = str.maketrans('"', "'", " `")
@@ -219,21 +168,37 @@ def _same_term(name: str, given: Any) -> bool:
     return ours == theirs
 
 
-def cells_of(sources: tuple[Source, ...], table: Table) -> dict[str, Cells]:
+def _matrix(table: Table, names: tuple[str, ...]) -> np.ndarray:
+    table.require(names)
+    if (numeric := table.packed().numeric(names)) is not None:
+        return numeric
+    return np.reshape([as_column(n, table[n]) for n in names], (len(names), table.length)).T
+
+
+def _cells(sources: tuple[Source, ...], table: Table) -> Columns:
     table.require(source.name for source in sources)
     return {s.name: read_as(s.kind, s.name, table[s.name]) for s in sources}
 
 
-def _response_cells(target: Response, X: Any, table: Table, y: Any) -> dict[str, Cells]:
+def _targets(target: Response, chunk: Chunk) -> Columns:
     """The columns that the formula's left side is computed from, or none if y already is it."""
-    name, *others = (source.name for source in target.sources)
-    if isinstance(y, str) and y in (target.factor.expression.label, name):
-        return cells_of(target.sources, table)
-    if others or target.sources[0].kind != "number" or not table.length:
+    (source, *others), table, expression = target.sources, chunk.X, target.factor.expression
+    if isinstance(chunk.y, str) and chunk.y in (expression.label, source.name):
+        return _cells(target.sources, table)
+    y = chunk.rows(gaps=True).y
+    if others or source.kind != "number" or expression.is_column or np.isnan(y).all():
         return {}
-    values = as_vector("y", paired(X, table, y=y)[0], table.length, gaps=True)
-    if name in table.keys and np.array_equal(values, np.asarray(table[name])):
-        return {name: values}
-    middle = np.median(values[~np.isnan(values)]) if not np.isnan(values).all() else np.nan
-    raw, computed = (low <= middle <= high for low, high in (target.raw_range, target.range))
-    return {name: values} if raw and not computed else {}
+    if source.name in table.keys:
+        column = as_column(source.name, table[source.name])
+        if np.array_equal(y, column, equal_nan=True):
+            return {source.name: y}
+        if np.allclose(y, expression.evaluate({source.name: column}), equal_nan=True):
+            return {}
+    ranges = (target.raw_range, target.range)
+    is_raw, is_computed = (low <= np.nanmedian(y) <= high for low, high in ranges)
+    if is_raw == is_computed:
+        raise InputError(
+            f"y may hold {source.name} or {expression.label}, and its values do not show which. "
+            f"Leave y out, and give {source.name} as a column of X."
+        )
+    return {source.name: y} if is_raw else {}

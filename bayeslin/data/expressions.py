@@ -2,14 +2,14 @@
 
 import ast
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from bayeslin.data.columns import MISSING, Cells, Labels
+from bayeslin.data.columns import MISSING, Cells, Columns, Labels
 from bayeslin.data.functions import OFFER, Numerical, provide, unlisted
 from bayeslin.errors import InputError
 
@@ -45,7 +45,7 @@ class Expression:
                 f"a saved fit may not: it would run code from a file. {OFFER}"
             )
 
-    def learned(self, cells: Mapping[str, Cells]) -> "Expression":
+    def learned(self, cells: Columns) -> "Expression":
         """The expression with the centres, knots and the like of these rows."""
         if self.is_column:
             return self
@@ -59,12 +59,12 @@ class Expression:
         self._run(cells, fresh())
         return replace(self, states=json.dumps(states, default=lambda array: array.tolist()))
 
-    def evaluate(self, cells: Mapping[str, Cells]) -> Any:
+    def evaluate(self, cells: Columns) -> Any:
         if self.is_column:
             return cells[self.columns[0]]
         return self._run(cells, iter(json.loads(self.states, object_hook=_thawed)))
 
-    def _run(self, cells: Mapping[str, Cells], states: Iterator[dict[str, Any]]) -> Any:
+    def _run(self, cells: Columns, states: Iterator[dict[str, Any]]) -> Any:
         tree = ast.fix_missing_locations(Numerical().visit(ast.parse(self.code, mode="eval")))
         names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
         scope = {name: found for name in names if (found := provide(name, states)) is not None}

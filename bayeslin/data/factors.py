@@ -1,19 +1,23 @@
 """The two kinds of factor, numeric and categorical: how each is learned, and its columns."""
 
-from collections.abc import Mapping
+import re
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from bayeslin.data.arrays import as_numbers
-from bayeslin.data.columns import MISSING, Cells, Labels, as_labels, level_name
+from bayeslin.data.columns import MISSING, Columns, Labels, as_labels, level_name
 from bayeslin.data.expressions import Expression
 from bayeslin.data.formula import Part
+from bayeslin.data.formulaic_calls import coding, unwrapped
 from bayeslin.data.rows import Rows
-from bayeslin.errors import InputError, listing, unknown
+from bayeslin.errors import InputError, listing
 
 MOST_LEVELS = 5_000
+PADDING = re.compile(r"^0+(?=\d+$)|(?<=\d)\.0+$")  # of a whole number
+FLAGS = {"false": "0", "true": "1"}
 MOST_REPEATED = 10**7  # rows that counts may stand for, when knots and centres are learned
 
 
@@ -27,7 +31,7 @@ class Numeric:
     def names(self, reduced: bool) -> list[str]:
         return [self.expression.label + suffix for suffix in self.suffixes]
 
-    def values(self, cells: Mapping[str, Cells], index: Any) -> np.ndarray:
+    def values(self, cells: Columns, index: Any) -> np.ndarray:
         matrix = _as_matrix(self.expression, self.expression.evaluate(cells), len(index))[0]
         if not (finite := np.isfinite(matrix)).all():
             rows = listing(index[j] for j in np.flatnonzero(~finite.all(axis=1)))
@@ -62,9 +66,18 @@ class Category:
             return [label + suffix for suffix in self.suffixes]
         return [f"{label}[T.{level}]" for j, level in enumerate(self.levels) if j != self.reference]
 
-    def values(self, cells: Mapping[str, Cells], index: Any) -> np.ndarray:
+    def values(self, cells: Columns, index: Any) -> np.ndarray:
         """Each row's position among the levels, or -1 for a level that training did not have."""
-        return _positions(labels_of(self.expression, cells), self.levels)
+        labels = _labels(self.expression, self.expression.evaluate(cells))
+        return _positions(labels.levels, self.levels)[labels.codes]
+
+    def unseen(self, cells: Columns) -> list[str]:
+        """The levels of these rows that training did not have."""
+        labels = _labels(self.expression, self.expression.evaluate(cells))
+        found = np.take(labels.levels, np.unique(labels.codes)).tolist()
+        return [
+            name for name, j in zip(found, _positions(found, self.levels), strict=True) if j < 0
+        ]
 
     def columns(self, values: np.ndarray, reduced: bool) -> np.ndarray:
         if reduced and self.contrasts:
@@ -81,25 +94,29 @@ class Category:
 Factor = Numeric | Category
 
 
-def labels_of(expression: Expression, cells: Mapping[str, Cells]) -> Labels:
-    return _as_labels(expression, expression.evaluate(cells))
-
-
-def _as_labels(expression: Expression, value: Any) -> Labels:
+def _labels(expression: Expression, value: Any) -> Labels:
     return value if isinstance(value, Labels) else as_labels(expression.label, value)
 
 
-def _positions(labels: Labels, levels: tuple[str, ...]) -> np.ndarray:
+def _positions(names: list[str], levels: tuple[str, ...]) -> np.ndarray:
+    """Where each name is among the levels: as it is, or else as the only one of its value."""
     place = {level: j for j, level in enumerate(levels)}
-    return np.array([place.get(level, -1) for level in [*labels.levels, MISSING]])[labels.codes]
+    if others := set(names) - place.keys() - {MISSING}:
+        values = [_value(level) for level in levels]
+        sole = {value for value, times in Counter(values).items() if times == 1}
+        by_value = {value: j for j, value in enumerate(values) if value in sole}
+        place |= {name: by_value.get(_value(name), -1) for name in others}
+    return np.array([place.get(name, -1) for name in names])
+
+
+def _value(level: str) -> str:
+    """The same for 7, "007" and "7.0", and for True, "TRUE" and 1: files lose such differences."""
+    return FLAGS.get(level.lower()) or PADDING.sub("", level)
 
 
 def _as_matrix(expression: Expression, value: Any, rows: int) -> tuple[np.ndarray, tuple[str, ...]]:
     """The value as (rows, columns), and what each column adds to the name."""
-    fields = getattr(getattr(value, "__formulaic_metadata__", None), "column_names", None)
-    value = getattr(value, "__wrapped__", value)
-    if isinstance(value, dict):
-        fields, value = list(value), np.column_stack(list(value.values()))
+    value, fields = unwrapped(value)
     array = as_numbers(expression.label, value)
     if array.ndim not in (1, 2) or len(array) != rows:
         raise InputError(f"The formula's term {expression.label} must have a value for each row.")
@@ -108,7 +125,7 @@ def _as_matrix(expression: Expression, value: Any, rows: int) -> tuple[np.ndarra
     return array, tuple(f"[{field}]" for field in fields or range(array.shape[1]))
 
 
-def learn_factor(part: Part, cells: Mapping[str, Cells], rows: Rows, unused: bool) -> Factor:
+def learn_factor(part: Part, cells: Columns, rows: Rows, unused: bool) -> Factor:
     """Learn from the training rows. `unused` keeps the levels that no row has."""
     expression, counts = part.expression, rows.counts
     if not expression.is_column:
@@ -120,7 +137,7 @@ def learn_factor(part: Part, cells: Mapping[str, Cells], rows: Rows, unused: boo
     factor: Factor
     if part.options or isinstance(value, Labels) or _is_text(value):
         options = part.options.evaluate(cells) if part.options else (None, None)
-        labels = _as_labels(expression, value)
+        labels = _labels(expression, value)
         factor = _category(expression, labels, rows.weights * counts, unused, *options)
     else:
         factor = Numeric(expression, _as_matrix(expression, value, len(counts))[1])
@@ -132,10 +149,10 @@ def learn_factor(part: Part, cells: Mapping[str, Cells], rows: Rows, unused: boo
 def _is_text(value: Any) -> bool:
     if getattr(getattr(value, "dtype", None), "kind", "f") not in "OUT":
         return False
-    return hasattr(value, "cat") or any(isinstance(cell, str) for cell in value)
+    return value.dtype.name == "category" or any(isinstance(cell, str) for cell in value)
 
 
-def _require_rowwise(factor: Factor, cells: Mapping[str, Cells], index: Any) -> None:
+def _require_rowwise(factor: Factor, cells: Columns, index: Any) -> None:
     """Refuse a term such as x - x.mean(), which would mean something else for new rows."""
     whole = factor.values(cells, index)
     for row in {0, len(index) // 2, len(index) - 1}:
@@ -162,8 +179,8 @@ def _category(
     contrasts: Any,
     order: Any,
 ) -> Category:
-    found = tuple(dict.fromkeys([*labels.levels, MISSING]))
-    totals = np.bincount(_positions(labels, found), weights, len(found))
+    found = tuple(dict.fromkeys(labels.levels))
+    totals = np.bincount(_positions(labels.levels, found)[labels.codes], weights, len(found))
     weight = dict(zip(found, totals.tolist(), strict=True))
     if order is not None:
         found = tuple(dict.fromkeys([*map(level_name, order), MISSING]))
@@ -176,30 +193,5 @@ def _category(
             "Group its rare levels, or leave it out."
         )
     shares = tuple(weight.get(level, 0.0) / float(totals.sum()) for level in levels)
-    coding = {} if contrasts is None else _coding(expression.label, levels, contrasts)
-    return Category(expression, levels, shares, **coding)
-
-
-def _coding(label: str, levels: tuple[str, ...], contrasts: Any) -> dict[str, Any]:
-    """The reference level or the matrix that formulaic's contrasts stand for."""
-    from formulaic.transforms.contrasts import Contrasts, SASContrasts, TreatmentContrasts
-
-    contrasts = contrasts() if isinstance(contrasts, type) else contrasts
-    if isinstance(contrasts, TreatmentContrasts):
-        if contrasts.base is TreatmentContrasts().base:
-            return {"reference": len(levels) - 1 if isinstance(contrasts, SASContrasts) else 0}
-        if (base := level_name(contrasts.base)) not in levels:
-            raise InputError(unknown(f"reference level in {label},", base, levels))
-        return {"reference": levels.index(base)}
-    if not isinstance(contrasts, Contrasts):
-        raise InputError(
-            f"{label} needs contrasts such as Treatment('a') or Sum as its second part."
-        )
-    if len(levels) < 2:
-        return {}
-    matrix = contrasts.get_coding_matrix(list(levels), reduced_rank=True)
-    form = contrasts.get_factor_format(list(levels), reduced_rank=True)
-    return {
-        "contrasts": tuple(map(tuple, matrix.to_numpy(float).tolist())),
-        "suffixes": tuple(form.format(name="", field=field) for field in matrix.columns),
-    }
+    coded = {} if contrasts is None else coding(expression.label, levels, contrasts)
+    return Category(expression, levels, shares, **coded)

@@ -9,7 +9,8 @@ import builtins
 import inspect
 import re
 from collections import ChainMap
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -18,6 +19,7 @@ from typing import Any
 import numpy as np
 
 from bayeslin.data.expressions import Expression, Module
+from bayeslin.data.formulaic_calls import terms_of, tokens_of
 from bayeslin.data.functions import CALLABLE, CONSTANTS, OFFER, unlisted
 from bayeslin.errors import InputError, unknown
 
@@ -40,6 +42,11 @@ class Part:
     options: Expression | None = None
     written: bool = True  # False for a column that came in through "." or a whole frame
 
+    @property
+    def is_marked(self) -> bool:
+        """Whether this is C(column)."""
+        return self.options is not None and self.expression.is_column
+
 
 @dataclass(frozen=True)
 class Formula:
@@ -53,62 +60,36 @@ def of_columns(names: Iterable[str]) -> Formula:
     return Formula(None, tuple((_column(name, False),) for name in names))
 
 
-def check_formula(formula: str, columns: Collection[str] | None = None) -> None:
+def check_formula(formula: str, columns: Collection[str]) -> None:
     """Refuse a formula that goes beyond the listed functions, without evaluating any of it.
 
-    Give the table's `columns` where they are known: a name such as Sepal.Length then needs
-    no backticks.
-
-    >>> check_formula("log(price) ~ bs(area, df=4) + C(district)")
+    >>> check_formula("log(price) ~ bs(area, df=4) + C(district)", ["price", "area", "district"])
     """
-    names = list(columns or ())
-    text = _with_stand_ins(formula, names, open_ended=columns is None)
-    variables = None if columns is None else {f"_c{j}_" for j in range(len(names))}
-    for token in _tokens(text, formula):
-        if token.kind.value == "python":
-            for beyond in unlisted(_tree(token.token, names), variables):
-                raise InputError(
-                    f"The formula uses {_shown(beyond, names)!r}, which is neither a column nor "
-                    f"a function that a formula from a file may call. {OFFER}"
-                )
+    names = list(columns)
+    text, variables = _with_stand_ins(formula, names), {f"_c{j}_" for j in range(len(names))}
+    with _explained(formula, names):
+        trees = [_tree(word) for kind, word in tokens_of(text) if kind == "python"]
+    for tree in trees:
+        for beyond in unlisted(tree, variables):
+            raise InputError(
+                f"The formula uses {_shown(beyond, names)!r}, which is neither a column nor "
+                f"a function that a formula from a file may call. {OFFER}"
+            )
 
 
 def parse(formula: str, columns: Collection[str], taken: Collection[str] = ()) -> Formula:
     """The terms. "." stands for the columns that are neither in the response nor `taken`."""
-    import formulaic
-
     names = list(columns)
-    tokens = _tokens(_with_stand_ins(formula, names), formula)
-    parts: dict[str, Part] = {}
-    stand_ins: dict[str, str] = {}
-    words: list[str] = []
-    for token in tokens:
-        word = "%in%" if token.token == "in" else token.token
-        if token.kind.value == "python":
-            tree = _tree(word, names)
-            word = ast.unparse(tree)
-            if not STAND_IN.fullmatch(word):
-                word = stand_ins.setdefault(word, f"_f{len(stand_ins)}_")
-                parts[word] = _part(tree, names)
-        if found := STAND_IN.fullmatch(word):
-            parts[word] = _column(names[int(found[1])], True)
-        elif token.kind.value == "name" and word != ".":
-            raise InputError(unknown("column", word, names) + BACKTICKS)
-        _check_operator(word, words, len(names))
-        words.append(word)
+    with _explained(formula, names):
+        words, parts = _words(_with_stand_ins(formula, names), names)
     left = next((words[:j] for j, word in enumerate(words) if word.startswith("~")), [])
     if len(left) > 1 or (left and left[0] not in parts):
         raise InputError(f"{formula!r} needs one response left of ~. Put arithmetic in I(...).")
     response = parts[left[0]].expression if left else None
     used = {*taken, *(response.columns if response else ())}
     rest = {f"_c{j}_": _column(name, False) for j, name in enumerate(names) if name not in used}
-    try:
-        right: Any = formulaic.Formula(
-            " ".join(words[len(left) :]), _context={"__formulaic_variables_available__": list(rest)}
-        )
-    except formulaic.errors.FormulaicError as error:
-        raise _unreadable(formula, error, names) from None
-    terms, parts = [[factor.expr for factor in term.factors] for term in right], rest | parts
+    with _explained(formula, names):
+        terms, parts = terms_of(" ".join(words[len(left) :]), rest), rest | parts
     if any(word not in parts for term in terms if term != ["1"] for word in term):
         raise InputError(f"{formula!r} multiplies a term by a number. Write it as I(2 * x).")
     if left and [left[0]] in terms:
@@ -117,22 +98,37 @@ def parse(formula: str, columns: Collection[str], taken: Collection[str] = ()) -
     return Formula(response, found_terms, ["1"] in terms)
 
 
+def _words(text: str, names: list[str]) -> tuple[list[str], dict[str, Part]]:
+    """The tokens with _f0_, _f1_ and so on for the calls, and the part that each name means."""
+    words: list[str] = []
+    parts: dict[str, Part] = {}
+    calls: dict[str, str] = {}
+    for kind, word in tokens_of(text):
+        if kind == "python" and not STAND_IN.fullmatch(word := ast.unparse(tree := _tree(word))):
+            word = calls.setdefault(word, f"_f{len(calls)}_")
+            parts[word] = _part(tree, names)
+        elif found := STAND_IN.fullmatch(word):
+            parts[word] = _column(names[int(found[1])], True)
+        elif kind == "name" and word != ".":
+            raise InputError(unknown("column", word, names) + BACKTICKS)
+        _check_operator(word, words, len(names))
+        words.append("%in%" if word == "in" else word)
+    return words, parts
+
+
 def _column(name: str, written: bool) -> Part:
     return Part(Expression(name, (name,)), written=written)
 
 
-def _with_stand_ins(formula: str, names: list[str], open_ended: bool = False) -> str:
-    """The text with _c0_, _c1_ and so on for the columns. If `open_ended`, `names` grows."""
+def _with_stand_ins(formula: str, names: list[str]) -> str:
+    """The text with _c0_, _c1_ and so on for the columns."""
     place = {name: j for j, name in enumerate(names)}
 
     def swap(match: re.Match[str]) -> str:
         name = ast.literal_eval(match["q"]) if match["q"] else match["quoted"]
         if name is not None:
             if name not in place:
-                if not open_ended:
-                    raise InputError(unknown("column", name, names))
-                place[name] = len(names)
-                names.append(name)
+                raise InputError(unknown("column", name, names))
             return f"_c{place[name]}_"
         word = match["word"]
         if not word or word in RESERVED or re.fullmatch(r"[\d.]+", word):
@@ -154,26 +150,17 @@ def _shown(code: str, names: list[str]) -> str:
     return STAND_IN.sub(name, code)
 
 
-def _tokens(text: str, formula: str) -> list[Any]:
-    from formulaic.errors import FormulaicError
-    from formulaic.parser.algos import tokenize
-
+@contextmanager
+def _explained(formula: str, names: list[str]) -> Iterator[None]:
     try:
-        return list(tokenize(text))
-    except FormulaicError as error:
-        raise _unreadable(formula, error, []) from None
-
-
-def _unreadable(formula: str, error: Exception, names: list[str]) -> InputError:
-    reason = _shown(str(error).partition("\n")[0], names).rstrip(".")
-    return InputError(f"The formula {formula!r} cannot be read: {reason}.{BACKTICKS}")
-
-
-def _tree(code: str, names: list[str]) -> ast.expr:
-    try:
-        return ast.parse(code.strip(), mode="eval").body
+        yield
     except (SyntaxError, RecursionError) as error:
-        raise _unreadable(_shown(code, names), Exception(error.args[0]), names) from None
+        reason = _shown(error.args[0], names).rstrip(".")
+        raise InputError(f"The formula {formula!r} cannot be read: {reason}.{BACKTICKS}") from None
+
+
+def _tree(code: str) -> ast.expr:
+    return ast.parse(code.strip(), mode="eval").body
 
 
 def _check_operator(word: str, before: list[str], columns: int) -> None:
@@ -236,7 +223,7 @@ def _expression(tree: ast.expr, label: str, names: list[str]) -> Expression:
             plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
             cells = plain if isinstance(plain, list | tuple) else [plain]
             if len(cells) <= 1000 and all(type(cell) in (int, float, str, bool) for cell in cells):
-                return ast.parse(repr(plain), mode="eval").body
+                return _tree(repr(plain))
             outside[node.id] = Module(value.__name__) if isinstance(value, ModuleType) else value
             return node
 

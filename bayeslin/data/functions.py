@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from bayeslin.data.formulaic_calls import transform
+
 ELEMENTWISE = (
     *("log", "log2", "log10", "log1p", "exp", "exp2", "expm1", "sqrt", "cbrt", "square", "power"),
     *("sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", "arcsinh"),
@@ -34,8 +36,8 @@ OFFER = (
 )
 
 
-def unlisted(node: ast.AST, variables: Container[str] | None) -> Iterator[str]:
-    """The parts of an expression beyond the list. With no `variables`, any name may be one."""
+def unlisted(node: ast.AST, variables: Container[str]) -> Iterator[str]:
+    """The parts of an expression beyond the list."""
     if isinstance(node, ast.Call):
         if ast.unparse(node.func) not in CALLABLE:
             yield ast.unparse(node.func)
@@ -44,7 +46,7 @@ def unlisted(node: ast.AST, variables: Container[str] | None) -> Iterator[str]:
                 yield ast.unparse(keyword)
         for argument in [*node.args, *(keyword.value for keyword in node.keywords)]:
             yield from unlisted(argument, variables)
-    elif isinstance(node, ast.Name) and (variables is None or node.id in variables):
+    elif isinstance(node, ast.Name) and node.id in variables:
         return
     elif isinstance(node, SYNTAX):
         for child in ast.iter_child_nodes(node):
@@ -59,14 +61,12 @@ def provide(name: str, states: Iterator[dict[str, Any]]) -> Any:
         return _without_output(getattr(np, name))
     if name in ("np", "pi", "I"):
         return {"np": np, "pi": np.pi, "I": lambda x: x}[name]
-    if name not in (*REMEMBERING, *CONTRASTS, "contr"):
-        return None
-    from formulaic.transforms import TRANSFORMS
-
-    return _remembering(name, TRANSFORMS[name], states) if name in REMEMBERING else TRANSFORMS[name]
+    if name in REMEMBERING:
+        return _remembering(name, states)
+    return transform(name) if name in (*CONTRASTS, "contr") else None
 
 
-def _remembering(name: str, function: Any, states: Iterator[dict[str, Any]]) -> Callable[..., Any]:
+def _remembering(name: str, states: Iterator[dict[str, Any]]) -> Callable[..., Any]:
     def call(x: Any, *args: Any, **given: Any) -> Any:
         state = next(states)
         if name in BASES:
@@ -78,7 +78,7 @@ def _remembering(name: str, function: Any, states: Iterator[dict[str, Any]]) -> 
                 raise ValueError(f"its degree or df can be at most {most:,} here")
         if name == "bs":  # outside the training range the end pieces go on, as they do in R
             given.setdefault("extrapolation", "extend")
-        return function(np.asarray(x), *args, **given, _state=state)
+        return transform(name, state)(np.asarray(x), *args, **given)
 
     return call
 

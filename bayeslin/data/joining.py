@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from bayeslin.data.design import Design
-from bayeslin.data.encoding import Encoder, named_columns
-from bayeslin.data.factors import Category, Factor
-from bayeslin.data.learning import LEFT_OUT, NO_ROWS
+from bayeslin.data.encoding import Encoder
+from bayeslin.data.factors import Category, Factor, Numeric
+from bayeslin.data.learning import NO_ROWS, with_dropped
 from bayeslin.data.recipe import Recipe
 from bayeslin.errors import InputError, listing
 
@@ -19,12 +19,12 @@ def joined(first: Design, second: Design) -> Design:
     if not (first.moments.n and second.moments.n):
         kept = second if second.moments.n else first
         return Design(with_dropped(kept.encoder, dropped), kept.moments)
-    if difference := first.encoder.difference(second.encoder):
+    if reason := difference(first.encoder, second.encoder):
         raise InputError(
-            f"These summaries cannot be added: {difference}. Encode new rows as the old ones "
+            f"These summaries cannot be added: {reason}. Encode new rows as the old ones "
             "were, with compress(rows, like=summary), or give compress all the chunks at once."
         )
-    moments, ours, theirs = first.moments + second.moments, first.encoder, second.encoder
+    moments, ours, theirs = first.moments.stacked(second.moments), first.encoder, second.encoder
     recipe = ours.recipe or theirs.recipe
     if ours.recipe and theirs.recipe:
         recipe = _pooled(ours.recipe, theirs.recipe, second.moments.weight / moments.weight)
@@ -32,11 +32,39 @@ def joined(first: Design, second: Design) -> Design:
     return Design(with_dropped(replace(ours, recipe=recipe, notes=notes), dropped), moments)
 
 
-def with_dropped(encoder: Encoder, dropped: int) -> Encoder:
-    """The encoder with this count of incomplete rows, and a note of it in place of any other."""
-    notes = [note for note in encoder.notes if not note.startswith(LEFT_OUT)]
-    notes += [f"{LEFT_OUT} {dropped:,} incomplete rows."] if dropped else []
-    return replace(encoder, dropped=dropped, notes=tuple(notes))
+def difference(ours: Encoder, theirs: Encoder) -> str | None:
+    """Why rows encoded by the two cannot be joined, or None if they can."""
+    if ours.response != theirs.response:
+        return f"the responses are {ours.response!r} and {theirs.response!r}"
+    if ours.recipe and theirs.recipe:
+        twins = {factor.expression.label: factor for factor in theirs.recipe.all_factors}
+        for factor in ours.recipe.all_factors:
+            twin = twins.get(label := factor.expression.label, factor)
+            if odd := set(getattr(factor, "levels", ())) ^ set(getattr(twin, "levels", ())):
+                return f"only one has the levels {listing(sorted(odd))} of {label}"
+            if factor.expression != twin.expression:
+                return f"{label} was learned from different rows"
+        sources = {source.name: source for source in theirs.recipe.sources}
+        for source in ours.recipe.sources:
+            if source != sources.get(source.name, source):
+                return f"the column {source.name!r} differs in its type or in what fills its gaps"
+    if ours.names != theirs.names:
+        if odd := set(ours.names) ^ set(theirs.names):
+            return f"only one has the columns {listing(sorted(odd))}"
+        return "the columns are in a different order"
+    if ours.intercept != theirs.intercept:
+        return "only one has an intercept"
+    if _is_plain(ours.recipe) != _is_plain(theirs.recipe):
+        return "only one transforms or fills its columns"
+    return None
+
+
+def _is_plain(recipe: Recipe | None) -> bool:
+    """Whether every model column is one of the table's, as it is."""
+    if recipe is None:
+        return True
+    as_given = all(isinstance(f, Numeric) and f.expression.is_column for f in recipe.all_factors)
+    return as_given and recipe.missing != "fill"
 
 
 def _pooled(ours: Recipe, theirs: Recipe, share: float) -> Recipe:
@@ -63,7 +91,7 @@ def _pooled(ours: Recipe, theirs: Recipe, share: float) -> Recipe:
 
 def ready(summary: Design, intercept: bool) -> Design:
     """The design that the rows themselves would give: levels that none of them has are gone."""
-    encoder, moments, recipe = summary.encoder, summary.moments, summary.encoder.recipe
+    encoder, moments, recipe = summary.encoder, summary.moments.reduced(), summary.encoder.recipe
     if not moments.n:
         raise InputError(" ".join([*encoder.notes, NO_ROWS]))
     categories = [f for f in recipe.factors if isinstance(f, Category)] if recipe else []
@@ -76,14 +104,10 @@ def ready(summary: Design, intercept: bool) -> Design:
         encoder = replace(encoder, intercept=False)
     if not recipe or all(all(category.shares) for category in categories):
         return Design(encoder, moments)
-    recipe = replace(recipe, factors=tuple(map(_without_unused, recipe.factors)))
-    names, indicators = named_columns(recipe)
-    kept = [*encoder.positions(names), -1]
-    root = np.linalg.qr(moments.root[:, kept], mode="r")
-    return Design(
-        replace(encoder, names=names, indicators=indicators, recipe=recipe),
-        replace(moments, mean=moments.mean[kept], root=root, residue=0.0),
-    )
+    fewer = encoder.following(replace(recipe, factors=tuple(map(_without_unused, recipe.factors))))
+    kept = [*encoder.positions(fewer.names), -1]
+    moments = replace(moments, mean=moments.mean[kept], root=moments.root[:, kept], residue=0.0)
+    return Design(fewer, moments.reduced())
 
 
 def _without_unused(factor: Factor) -> Factor:

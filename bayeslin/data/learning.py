@@ -1,25 +1,32 @@
-"""Learn a recipe from the training table: kinds, medians, levels, knots and the coding."""
+"""Learn an encoder from the training rows: kinds, medians, levels and knots."""
 
-import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from itertools import chain
 
 import numpy as np
 
-from bayeslin.data.columns import Cells, Labels, gaps_in, read, read_as
+from bayeslin.data.arrays import as_matrix, has, require_finite
+from bayeslin.data.chunk import Chunk, Reading
+from bayeslin.data.columns import Cells, Columns, Labels, as_column, gaps_in, read
+from bayeslin.data.encoding import Encoder
 from bayeslin.data.expressions import Expression
-from bayeslin.data.factors import Category, Factor, Numeric, learn_factor
-from bayeslin.data.formula import Formula, Part
-from bayeslin.data.recipe import Block, Recipe, Response, Source, filled, incomplete
-from bayeslin.data.rows import Rows
-from bayeslin.data.table import Table
-from bayeslin.errors import InputError, warn
+from bayeslin.data.factors import Numeric, learn_factor
+from bayeslin.data.formula import Formula, Part, of_columns
+from bayeslin.data.gaps import Unencoded
+from bayeslin.data.rank import blocks_of
+from bayeslin.data.recipe import Recipe, Response, Source, filled
+from bayeslin.data.sparse import SparseRows
+from bayeslin.data.table import Table, from_matrix
+from bayeslin.errors import InputError, listing, warn
 
 NAMELIKE_ROWS = 8  # in fewer rows, even a true category may never repeat
 NAMELIKE_SHARE = 0.95  # of the rows that are the first of their level
 NO_ROWS = "There are no rows to fit. Give at least one whose weight is not zero."
-LEFT_OUT = "Left out"  # how the note on incomplete rows begins
+Y_TWICE = "The response is given twice: in the formula and as y. Leave y out."
+ROWS_LEFT_OUT = "Left out"  # how the note on incomplete rows begins
+TEXT_LEFT_OUT = "so it was left out."  # how the note on a column of names ends
 Terms = Sequence[tuple[Part, ...]]
 
 
@@ -31,85 +38,152 @@ class NoRows(InputError):
         self.dropped = dropped
 
 
-def learn(
-    formula: Formula, table: Table, given: Rows, response: str, missing: str, unused: bool
-) -> tuple[Recipe, Rows, dict[str, Cells], list[str]]:
-    """The recipe, the rows that it keeps, their cells, and notes on what was done.
+def learn(reading: Reading, chunk: Chunk, unused: bool = False) -> tuple[Encoder, Unencoded]:
+    """The encoder, and the rows that it keeps. `unused` keeps the levels that no row has."""
+    chunk, (formula, missing, _) = chunk.tabled(), reading
+    encoder = _outline(reading, chunk)
+    if formula is None:
+        if isinstance(chunk.X, Table):
+            encoder = _with_predictors(encoder, chunk)
+            chunk = Chunk(chunk.X.packed(), *chunk[1:])
+            matrix = chunk.X.numeric(encoder.names) if missing == "raise" else None
+        else:
+            matrix = as_matrix(chunk.X)
+            encoder = replace(encoder, names=tuple(f"x{j}" for j in range(matrix.shape[1])))
+        if matrix is not None and missing == "raise":  # numbers already: nothing to learn
+            require_finite("X", matrix, encoder.names)
+            return encoder, _used(Unencoded(chunk.rows(matrix), {}, {}))
+        if isinstance(matrix, SparseRows):
+            raise InputError(
+                f"A sparse X cannot take missing={missing!r}. Remove the rows that hold NaN or "
+                "fill in their values, and leave missing= out."
+            )
+        formula = of_columns(encoder.names)
+        chunk = chunk if encoder.named else chunk._replace(X=from_matrix(chunk.X, encoder.names))
+    return _with_recipe(encoder, formula, chunk, missing, unused)
 
-    No rows have an X yet. `given` has NaN for any missing y, weight or count.
-    """
-    live = (given.weights != 0) & (given.counts != 0)
-    if not live.any():
+
+def with_dropped(encoder: Encoder, dropped: int) -> Encoder:
+    """The encoder with this count of incomplete rows, and a note of it in place of any other."""
+    notes = [note for note in encoder.notes if not note.startswith(ROWS_LEFT_OUT)]
+    notes += [f"{ROWS_LEFT_OUT} {dropped:,} incomplete rows."] if dropped else []
+    return replace(encoder, dropped=dropped, notes=tuple(notes))
+
+
+def warn_of_losses(encoder: Encoder, columns: bool = True) -> None:
+    """Of what was left out unasked. Learning may happen on another machine, so it only notes."""
+    for note in encoder.notes:
+        if columns and note.endswith(TEXT_LEFT_OUT):
+            warn(f'{note} Drop it or make it the index; .astype("category") would keep it.')
+        if note.startswith(ROWS_LEFT_OUT) and encoder.recipe and encoder.recipe.missing == "fill":
+            warn(f"{note} Only predictors can be filled.")
+
+
+def _outline(reading: Reading, chunk: Chunk) -> Encoder:
+    """An encoder that knows its response, but no columns yet."""
+    formula, y = reading.formula, chunk.y
+    left = formula.response if formula else None
+    if left and y is not None:
+        raise InputError(Y_TWICE)
+    if not left and y is None:
+        raise InputError(
+            'y is missing. Give the response as in fit(X, y), or fit("y ~ x", data=frame).'
+        )
+    label = left.label if left else y if isinstance(y, str) else getattr(y, "name", None)
+    return Encoder(
+        names=(),
+        response="y" if label in (None, "") else str(label),
+        named=isinstance(chunk.X, Table),
+        intercept=reading.intercept and (formula is None or formula.intercept),
+        finds_y=y is None or isinstance(y, str),
+    )
+
+
+def _with_predictors(encoder: Encoder, chunk: Chunk) -> Encoder:
+    """All the columns that have no other role, be it by name or as in fit(frame, frame.y)."""
+    table, y, name, taken = chunk.X, chunk.y, encoder.response, chunk.roles
+    if name in table.keys and has(y, "equals") and str(getattr(y, "name", None)) == name:
+        if type(y) is not type(table[name]) or not y.equals(table[name]):
+            raise InputError(
+                f"y is named {name!r}, and so is a column of X that has other values. If y was "
+                "made from it, drop that column, or it would predict itself. Otherwise rename y."
+            )
+        note = f"The column {name!r} is the response, so it is not a predictor."
+        encoder, taken = replace(encoder, notes=(note,), finds_y=True), [*taken, name]
+    return replace(encoder, names=tuple(name for name in table.keys if name not in taken))
+
+
+def _used(given: Unencoded) -> Unencoded:
+    if not len((given := given.used()).rows):
         raise NoRows
-    kinds, cells = _read(formula.terms, table)
-    terms, notes = _informative(formula.terms, cells, np.where(live, given.counts, 0))
-    cells = {name: cells[name] for name in _columns(terms)}
-    targets = dict(_read_response(formula.response, table))
-    needed = {source.name: column for source, column in targets.items()} or {response: given.y}
-    multipliers = {"weights": given.weights, "counts": given.counts}
-    dropped, blamed = incomplete(missing, cells, needed | multipliers, live)
-    kept = np.flatnonzero(live & ~dropped)
+    return given
+
+
+def _with_recipe(
+    encoder: Encoder, formula: Formula, chunk: Chunk, missing: str, unused: bool
+) -> tuple[Encoder, Unencoded]:
+    left, rows, table = formula.response, chunk.rows(gaps=True), chunk.X
+    kinds, cells = _read(list(chain(*formula.terms)), table)
+    if left and left.is_column:
+        (name,) = left.columns
+        target_kinds, targets = {name: "number"}, {name: as_column(name, table[name])}
+    else:
+        target_kinds, targets = _read([Part(left)] if left else [], table)
+    given = _used(Unencoded(rows, cells, targets or {encoder.response: rows.y}))
+    terms, notes = _informative(formula.terms, given)
+    parts = {part: j for j, part in enumerate(dict.fromkeys(chain(*terms)))}
+    given = replace(given, predictors={name: given.predictors[name] for name in _columns(parts)})
+
+    (kept, blamed), total = given.complete(missing), len(given.rows)
     if not len(kept):
         raise NoRows(
             f"No row is complete: values are missing in {blamed}. Leave out the emptiest "
             'columns, or give missing="fill".',
-            int(dropped.sum()),
+            total,
         )
-    if dropped.any():
-        notes.append(f"{LEFT_OUT} {dropped.sum():,} of {live.sum():,} rows for gaps in {blamed}.")
-        if missing == "fill":
-            warn(f"{notes[-1]} Only predictors can be filled.")
-    rows = given
-    if len(kept) < len(given):
-        rows, cells = given.take(kept), {name: column[kept] for name, column in cells.items()}
+    if dropped := total - len(kept):
+        notes.append(f"{ROWS_LEFT_OUT} {dropped:,} of {total:,} rows for gaps in {blamed}.")
+    given = given.take(kept)
 
+    rows, cells = given.rows, given.predictors
     sources = tuple(_source(n, kinds[n], c, rows.counts, missing) for n, c in cells.items())
     complete = filled(sources, cells)
-    parts = {part: j for j, part in enumerate(dict.fromkeys(itertools.chain(*terms)))}
     factors = tuple(
-        learn_factor(p, cells if _is_marked(p) else complete, rows, unused) for p in parts
+        learn_factor(p, cells if p.is_marked else complete, rows, unused) for p in parts
     )
-    target, y = None, rows.y
-    if formula.response:
-        target, y = _response(formula.response, {s: c[kept] for s, c in targets.items()}, rows)
-    blocks = _blocks([[parts[part] for part in term] for term in terms], factors, formula.intercept)
-    recipe = Recipe(sources, factors, tuple(blocks), missing, target)
-    return recipe, replace(rows, y=y), cells, [*notes, *_remarks(recipe, cells)]
+    blocks = blocks_of(
+        [[parts[part] for part in term] for term in terms], factors, encoder.intercept
+    )
+    response = _response(left, target_kinds, given) if left else None
+    recipe = Recipe(sources, factors, tuple(blocks), missing, response)
+    notes = [*encoder.notes, *notes, *_remarks(sources, cells)]
+    encoder = replace(encoder.following(recipe), notes=tuple(notes), dropped=dropped)
+    if repeated := [name for name, times in Counter(encoder.names).items() if times > 1]:
+        raise InputError(f"Two of the model's columns are named {listing(repeated)}. Rename one.")
+    return encoder, given
 
 
-def _is_marked(part: Part) -> bool:
-    """Whether this is C(column)."""
-    return part.options is not None and part.expression.is_column
+def _columns(parts: Iterable[Part]) -> dict[str, None]:
+    return {name: None for part in parts for name in part.expression.columns}
 
 
-def _columns(terms: Terms) -> list[str]:
-    return list({name: 0 for term in terms for part in term for name in part.expression.columns})
+def _read(parts: list[Part], table: Table) -> tuple[dict[str, str], Columns]:
+    """The kind and the cells of each column that these parts use."""
+    unmarked = _columns(part for part in parts if not part.is_marked)
+    found = {name: read(name, table[name], name not in unmarked) for name in _columns(parts)}
+    return {name: found[name][0] for name in found}, {name: found[name][1] for name in found}
 
 
-def _read(terms: Terms, table: Table) -> tuple[dict[str, str], dict[str, Cells]]:
-    unmarked = set(_columns([tuple(p for p in term if not _is_marked(p)) for term in terms]))
-    kinds, cells = {}, {}
-    for name in _columns(terms):
-        column = table[name]
-        found = (
-            read(name, column) if name in unmarked else ("label", read_as("label", name, column))
-        )
-        kinds[name], cells[name] = found
-    return kinds, cells
-
-
-def _informative(
-    terms: Terms, cells: Mapping[str, Cells], counts: np.ndarray
-) -> tuple[Terms, list[str]]:
+def _informative(terms: Terms, given: Unencoded) -> tuple[Terms, list[str]]:
     """The terms without text that names each row, which can say nothing about a new one."""
     useless, notes = set(), []
-    for part in dict.fromkeys(itertools.chain(*terms)):
+    for part in dict.fromkeys(chain(*terms)):
         name = part.expression.columns[0]
-        column = cells[name]
+        column = given.predictors[name]
         if part.options or not part.expression.is_column or not isinstance(column, Labels):
             continue
-        present = (column.codes >= 0) & (counts > 0)
-        rows = np.maximum(counts[present], 1).sum()
+        present = column.codes >= 0
+        rows = np.fmax(given.rows.counts[present], 1).sum()
         distinct = np.count_nonzero(np.bincount(column.codes[present]))
         if column.declared or rows < NAMELIKE_ROWS or distinct < NAMELIKE_SHARE * rows:
             continue
@@ -117,8 +191,7 @@ def _informative(
         if part.written:
             raise InputError(f"{cause}. Leave it out, or write C(`{name}`) for a level each.")
         useless.add(part)
-        notes.append(f"{cause}, so it was left out.")
-        warn(f'{notes[-1]} Drop it or make it the index; .astype("category") would keep it.')
+        notes.append(f"{cause}, {TEXT_LEFT_OUT}")
     return [term for term in terms if useless.isdisjoint(term)], notes
 
 
@@ -141,65 +214,20 @@ def _median(values: np.ndarray, counts: np.ndarray) -> float:
     return float(values[order[middle]].mean())
 
 
-def _read_response(response: Expression | None, table: Table) -> Iterator[tuple[Source, Cells]]:
-    for name in response.columns if response else ():
-        if response and response.is_column:
-            yield Source(name, "number"), read_as("number", name, table[name])
-        else:
-            kind, column = read(name, table[name])
-            yield Source(name, kind), column
-
-
-def _response(
-    expression: Expression, targets: Mapping[Source, Any], rows: Rows
-) -> tuple[Response, np.ndarray]:
-    cells = {source.name: column for source, column in targets.items()}
-    factor = learn_factor(Part(expression), cells, rows, False)
+def _response(expression: Expression, kinds: dict[str, str], given: Unencoded) -> Response:
+    factor = learn_factor(Part(expression), given.targets, given.rows, False)
     if not isinstance(factor, Numeric) or len(factor.suffixes) != 1:
         raise InputError(f"The response {expression.label} must be one number for each row.")
-    y = factor.values(cells, rows.index)[:, 0].copy()
-    return Response(factor, tuple(targets), (), ()).spanning(cells, y), y
+    return Response(factor, tuple(map(Source, kinds, kinds.values())), (), ()).spanning(given)
 
 
-def _blocks(terms: list[list[int]], factors: Sequence[Factor], intercept: bool) -> Iterator[Block]:
-    """Code each term so that no column repeats what the intercept and earlier terms span.
-
-    A term spans one piece for each subset of its categories, all of them reduced. New pieces
-    that differ by one category join into a piece that has all the levels of that category.
-    """
-    spanned: set[frozenset[int]] = {frozenset()} if intercept else set()
-    for term in terms:
-        categories = [j for j in term if isinstance(factors[j], Category)]
-        numeric = {j: False for j in term if j not in categories}
-        pieces: list[dict[int, bool]] = []
-        for size in range(len(categories) + 1):
-            for subset in itertools.combinations(categories, size):
-                piece = numeric | dict.fromkeys(subset, True)
-                if frozenset(piece) not in spanned:
-                    spanned.add(frozenset(piece))
-                    _join(pieces, piece)
-        label = ":".join(factors[j].expression.label for j in term)
-        for piece in pieces:
-            order = tuple(j for j in term if j in piece)
-            yield Block(label, order, tuple(piece[j] for j in order))
-
-
-def _join(pieces: list[dict[int, bool]], piece: dict[int, bool]) -> None:
-    for other in pieces:
-        extra = [j for j in piece if j not in other]
-        if len(extra) == 1 and piece[extra[0]] and other.items() <= piece.items():
-            pieces.remove(other)
-            return _join(pieces, piece | {extra[0]: False})
-    return pieces.append(piece)
-
-
-def _remarks(recipe: Recipe, cells: Mapping[str, Cells]) -> Iterator[str]:
+def _remarks(sources: tuple[Source, ...], cells: Columns) -> Iterator[str]:
     if gaps := sum(gaps_in(column).any() for column in cells.values()):
         yield (
             f"Filled the gaps in {gaps} of {len(cells)} columns: numbers with the median and an "
             "indicator, categories with the level (missing)."
         )
-    for source in recipe.sources:
+    for source in sources:
         if source.kind in ("date", "duration"):
             since = " since 1970" if source.kind == "date" else ""
             yield f"The {source.kind} {source.name!r} counts in days{since}."

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bayeslin.data.arrays import has
 from bayeslin.data.chunk import Chunk
 from bayeslin.data.table import is_dask
 from bayeslin.errors import InputError
@@ -18,7 +19,7 @@ class Partitions:
 
     def __init__(self, given: Chunk) -> None:
         X = in_rows(given.X)
-        self.columns = [str(name) for name in X.columns] if hasattr(X, "columns") else None
+        self.columns = [str(name) for name in X.columns] if has(X, "columns") else None
         # Optimizing each collection alone would hide the tasks that they share.
         self.parts = parts_of(X, optimize=not any(map(is_dask, given[1:])))
         roles = zip(given._fields[1:], given[1:], strict=True)
@@ -53,8 +54,8 @@ def _on_chunk(work: Callable[..., Any], number: int, *parts: Any) -> Any:
 
 def in_rows(X: Any) -> Any:
     """The collection, with each of its partitions made of whole rows."""
-    if not hasattr(X, "chunks"):
-        if not hasattr(X, "iloc") and not hasattr(X, "to_frame"):
+    if not has(X, "chunks"):
+        if not has(X, "iloc") and not has(X, "to_frame"):
             raise InputError(f"A Dask {type(X).__name__} has no rows. Give an array or a frame.")
         return X
     if X.ndim not in (1, 2):
@@ -64,7 +65,7 @@ def in_rows(X: Any) -> Any:
 
 def parts_of(collection: Any, optimize: bool = False) -> list[Any]:
     parts = collection.to_delayed(optimize_graph=optimize)
-    return list(parts.ravel() if hasattr(collection, "chunks") else parts)
+    return list(parts.ravel() if has(collection, "chunks") else parts)
 
 
 def aligned(name: str, value: Any, X: Any, of_X: list[Any]) -> list[Any]:
@@ -76,14 +77,14 @@ def aligned(name: str, value: Any, X: Any, of_X: list[Any]) -> list[Any]:
         return [value] * count
     if is_dask(value):
         value = in_rows(value)
-        if not hasattr(value, "chunks") or np.isnan(value.shape[0]):
+        if not has(value, "chunks") or np.isnan(value.shape[0]):
             if len(parts := parts_of(value)) != count:
                 raise InputError(
                     f"X has {count} partitions and {name} has {len(parts)}, so their rows cannot "
                     f"be paired. Make {name} a column of X, and give its name."
                 )
             return parts
-    lengths = X.chunks[0] if hasattr(X, "chunks") else (np.nan,)
+    lengths = X.chunks[0] if has(X, "chunks") else (np.nan,)
     if np.isnan(lengths).any():
         lengths = dask.compute(*(part.shape[0] for part in of_X))
     if np.shape(value)[:1] != (sum(lengths),):
@@ -93,5 +94,5 @@ def aligned(name: str, value: Any, X: Any, of_X: list[Any]) -> list[Any]:
         )
     if is_dask(value):
         return parts_of(value.rechunk({0: tuple(lengths)}))
-    ends, rows = np.cumsum(lengths), getattr(value, "iloc", None) or np.asarray(value)
+    ends, rows = np.cumsum(lengths), value.iloc if has(value, "iloc") else np.asarray(value)
     return [rows[end - length : end] for end, length in zip(ends, lengths, strict=True)]

@@ -1,15 +1,16 @@
 """The learned way from a table's columns to the model's: fill the gaps, then multiply factors."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from bayeslin.data.arrays import CHOICES
-from bayeslin.data.columns import MISSING, Cells, gaps_in
-from bayeslin.data.factors import Category, Factor, Numeric, labels_of
+from bayeslin.data.arrays import require_finite
+from bayeslin.data.columns import Columns, gaps_in
+from bayeslin.data.factors import Category, Factor, Numeric
+from bayeslin.data.gaps import Unencoded
 from bayeslin.errors import InputError, listing, warn
 
 MOST_CELLS = 10**9  # 8 GB of numbers
@@ -20,7 +21,7 @@ class Source:
     """A column of the user's table."""
 
     name: str
-    kind: str  # "number", "date", "duration" or "label"
+    kind: str  # "number", "date", "duration", "text", or "label" for other categories
     fill: float | None = None  # the training median, under missing="fill"
     flagged: bool = False  # whether training had gaps, so that an indicator marks them
 
@@ -43,10 +44,15 @@ class Response:
     raw_range: tuple[float, ...]
     range: tuple[float, ...]
 
-    def spanning(self, cells: Mapping[str, Cells], y: np.ndarray) -> "Response":
+    def values(self, given: Unencoded) -> np.ndarray:
+        y = self.factor.values(given.targets, given.rows.index)[:, 0].copy()
+        require_finite(self.factor.expression.label, y)
+        return y
+
+    def spanning(self, given: Unencoded) -> "Response":
         """The same response, with the ranges that it has in these rows."""
-        raw = cells[self.factor.expression.columns[0]]
-        raw = raw if len(cells) == 1 and isinstance(raw, np.ndarray) else y
+        y, (raw, *others) = self.values(given), given.targets.values()
+        raw = y if others or not isinstance(raw, np.ndarray) else raw
         before, after = ((float(values.min()), float(values.max())) for values in (raw, y))
         return replace(self, raw_range=before, range=after)
 
@@ -62,28 +68,6 @@ class Recipe:
     @property
     def all_factors(self) -> tuple[Factor, ...]:
         return (*self.factors, self.response.factor) if self.response else self.factors
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether every model column is one of the table's, as it is."""
-        as_given = all(isinstance(f, Numeric) and f.expression.is_column for f in self.all_factors)
-        return as_given and self.missing != "fill"
-
-    def difference(self, other: "Recipe") -> str | None:
-        """Why the two would turn the same row into different numbers, or None."""
-        twins = {factor.expression.label: factor for factor in other.all_factors}
-        for ours in self.all_factors:
-            label = ours.expression.label
-            theirs = twins.get(label, ours)
-            if odd := set(getattr(ours, "levels", ())) ^ set(getattr(theirs, "levels", ())):
-                return f"only one has the levels {listing(sorted(odd))} of {label}"
-            if ours.expression != theirs.expression:
-                return f"{label} was learned from different rows"
-        sources = {source.name: source for source in other.sources}
-        for source in self.sources:
-            if source != sources.get(source.name, source):
-                return f"the column {source.name!r} differs in its type or in what fills its gaps"
-        return None
 
     def groups(self) -> Iterator[tuple[str, list[str], bool]]:
         """For each run of the model's columns: its term, names, and whether they are indicators."""
@@ -115,16 +99,31 @@ class Recipe:
             )
         return width
 
-    def matrix(self, cells: Mapping[str, Cells], index: Any) -> np.ndarray:
+    def inputs(self, cells: Columns) -> list[tuple[Factor, Columns]]:
+        """Each factor with the cells that it sees: filled, unless it has a level for gaps."""
+        complete = filled(self.sources, cells)
+        return [
+            (f, cells if isinstance(f, Category) and f.expression.is_column else complete)
+            for f in self.factors
+        ]
+
+    def matrix(self, cells: Columns, index: Any) -> np.ndarray:
         """The model's columns, for rows whose gaps may be filled."""
         rows = len(index)
         matrix, start = np.empty((rows, self.require_room(rows)), order="F"), 0
         if not rows:
             return matrix
-        complete = filled(self.sources, cells)
-        seen = [cells if keeps_gaps(factor) else complete for factor in self.factors]
-        values = [f.values(given, index) for f, given in zip(self.factors, seen, strict=True)]
-        _warn_of_unseen(self.factors, values, seen)
+        inputs = self.inputs(cells)
+        values = [factor.values(given, index) for factor, given in inputs]
+        if unseen := [
+            f"{listing(factor.unseen(given), 5)} in {factor.expression.label}"
+            for (factor, given), found in zip(inputs, values, strict=True)
+            if isinstance(factor, Category) and (found < 0).any()
+        ]:
+            warn(
+                f"Some levels were not seen in fitting: {'; '.join(unseen)}. "
+                "Their rows get the average over the training levels."
+            )
         for block in self.blocks:
             first, *others = (self.factors[j].columns(values[j], r) for j, r in _pairs(block))
             for other in others:
@@ -140,46 +139,11 @@ def _pairs(block: Block) -> Iterator[tuple[int, bool]]:
     return zip(block.factors, block.reduced, strict=True)
 
 
-def keeps_gaps(factor: Factor) -> bool:
-    """A category has a level for missing values, even where its column holds numbers."""
-    return isinstance(factor, Category) and factor.expression.is_column
-
-
-def filled(sources: tuple[Source, ...], cells: Mapping[str, Cells]) -> dict[str, Cells]:
-    complete = dict(cells)
-    for source in sources:
-        column = cells[source.name]
-        if source.fill is not None and isinstance(column, np.ndarray):
-            complete[source.name] = np.where(np.isnan(column), source.fill, column)
-    return complete
-
-
-def incomplete(
-    missing: str, cells: Mapping[str, Cells], needed: Mapping[str, Cells], among: np.ndarray
-) -> tuple[np.ndarray, str]:
-    """Which rows to leave out, and the columns to blame. What is `needed` is never filled."""
-    looked_at = {**needed} if missing == "fill" else {**cells, **needed}
-    gaps = {name: gaps_in(column) & among for name, column in looked_at.items()}
-    gaps = {name: rows for name, rows in gaps.items() if rows.any()}
-    counted = [f"{name!r} ({np.count_nonzero(rows):,})" for name, rows in gaps.items()]
-    blamed = ", ".join(counted[:40]) + (f" and {len(gaps) - 40} more" if len(gaps) > 40 else "")
-    if gaps and missing == "raise":
-        raise InputError(f"Values are missing (NaN) in {blamed}. {CHOICES}")
-    return np.logical_or.reduce([np.zeros_like(among), *gaps.values()]), blamed
-
-
-def _warn_of_unseen(
-    factors: tuple[Factor, ...], values: list[np.ndarray], cells: list[Mapping[str, Cells]]
-) -> None:
-    found = []
-    for factor, positions, given in zip(factors, values, cells, strict=True):
-        if isinstance(factor, Category) and (unseen := positions < 0).any():
-            labels = labels_of(factor.expression, given)
-            names = [*labels.levels, MISSING]
-            levels = listing((names[code] for code in np.unique(labels.codes[unseen])), 5)
-            found.append(f"{levels} in {factor.expression.label}")
-    if found:
-        warn(
-            f"Some levels were not seen in fitting: {'; '.join(found)}. "
-            "Their rows get the average over the training levels."
-        )
+def filled(sources: tuple[Source, ...], cells: Columns) -> Columns:
+    """The cells with the medians in place of missing numbers."""
+    numbers: Any = cells
+    medians = {s.name: s.fill for s in sources if s.fill is not None}
+    return {
+        **cells,
+        **{n: np.where(np.isnan(numbers[n]), m, numbers[n]) for n, m in medians.items()},
+    }

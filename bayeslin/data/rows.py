@@ -49,11 +49,6 @@ class Rows:
             X = X[which]
         return Rows(X, y, weights, self.counts[which], index[which])
 
-    def used(self) -> "Rows":
-        """The rows whose weight and count are both above zero."""
-        kept = np.flatnonzero((self.weights > 0) & (self.counts > 0))
-        return self if len(kept) == len(self) else self.take(kept)
-
     @property
     def given_index(self) -> Any:
         """The labels of all the rows that were given, incomplete ones included."""

@@ -11,7 +11,7 @@ MOST_DENSE = 250_000_000  # cells, for work that needs all the rows at once: 2 G
 
 
 def is_sparse(X: Any) -> bool:
-    return hasattr(X, "tocsr")
+    return hasattr(type(X), "tocsr")
 
 
 @dataclass(frozen=True, eq=False)

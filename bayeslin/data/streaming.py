@@ -1,23 +1,22 @@
 """Summarize many chunks under one encoding, wherever they are and however they are read."""
 
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import chain
 from typing import Any, Protocol
 
-from bayeslin.data.chunk import Chunk, Reading, summary_like, summary_of
-from bayeslin.data.design import Design, check_missing, formula_and_table, named_roles
+from bayeslin.data.chunk import Chunk, Reading
+from bayeslin.data.design import Design, check_missing, formula_and_table
 from bayeslin.data.encoding import Encoder
 from bayeslin.data.factors import Category
-from bayeslin.data.formula import Formula, parse
+from bayeslin.data.formula import Formula
 from bayeslin.data.joining import joined
-from bayeslin.data.learning import LEFT_OUT, NO_ROWS, NoRows
+from bayeslin.data.learning import NO_ROWS, TEXT_LEFT_OUT, NoRows, learn, warn_of_losses
+from bayeslin.data.partitions import Partitions
+from bayeslin.data.summaries import summary_like, summary_of
 from bayeslin.data.table import as_table, is_dask
-from bayeslin.errors import InputError, warn
-
-Learned = tuple[Encoder, list[str]]  # with the warnings that learning it gave
+from bayeslin.errors import InputError
 
 
 class Chunks(Protocol):
@@ -47,7 +46,7 @@ class Stream:
                 f"Each chunk must be a table, but the first is a {type(head).__name__}. "
                 "For arrays, use sum(compress(X, y) for X, y in chunks)."
             )
-        self.head, self.columns = head, list(table.keys) or None
+        self.head, self.columns = head, list(table.keys)
         self.unread: Iterable[Any] | None = chain([head], tables)
 
     def first(self, work: Callable[[Chunk], Any]) -> Any:
@@ -87,35 +86,29 @@ def summarize(
     text, X, y = formula_and_table(X, y, data)
     given, chunks = Chunk(X, y, weights, counts), None
     if comes_in_chunks(X):
-        chunks = _partitions(given) if is_dask(X) else Stream(given)
-    formula = None
-    if text is not None:
-        table = None if chunks else as_table(X)
-        columns = chunks.columns if chunks else list(table.keys) if table else None
-        if columns is None:
-            raise InputError(f"The formula {text!r} needs data=, a table with named columns.")
-        formula = parse(text, columns, named_roles(y, weights, counts))
-    reading = Reading(formula, missing, intercept)
+        chunks = Partitions(given) if is_dask(X) else Stream(given)
+    else:
+        given = given.tabled()
+    reading = Reading(given.formula(text, chunks.columns if chunks else None), missing, intercept)
     if like:
         _require_same(reading, like)
-    if chunks is None:
-        return summary_like(like, given) if like else summary_of(reading, given)
-    return summarize_chunks(chunks, reading, like)
+    if chunks:
+        return summarize_chunks(chunks, reading, like)
+    summary = summary_like(like, given) if like else summary_of(reading, given)
+    warn_of_losses(summary.encoder, columns=not like)
+    return summary
 
 
 def summarize_chunks(chunks: Chunks, reading: Reading, like: Encoder | None = None) -> Design:
     """The summary of them all, under the encoder `like` or one that is learned from them."""
-    encoder = like or _encoder_of(chunks, reading)
+    encoder = like or chunks.first(partial(_if_settled, reading))
+    if encoder is None:
+        from bayeslin.data.survey import merged, sample_of
+
+        encoder = chunks.fold(*(partial(f, reading) for f in (sample_of, merged, _from_sample)))
     summary = chunks.fold(partial(_numbered, encoder), joined)
-    if reading.missing == "fill" and summary.encoder.dropped:
-        warn(f"{summary.encoder.notes[-1]} Only predictors can be filled.")
+    warn_of_losses(summary.encoder, columns=not like)
     return summary
-
-
-def _partitions(given: Chunk) -> Chunks:
-    from bayeslin.data.partitions import Partitions
-
-    return Partitions(given)
 
 
 def _numbered(encoder: Encoder, chunk: Chunk, number: int) -> Design:
@@ -125,32 +118,10 @@ def _numbered(encoder: Encoder, chunk: Chunk, number: int) -> Design:
         raise type(error)(f"In chunk {number + 1}: {error}") from None
 
 
-def _encoder_of(chunks: Chunks, reading: Reading) -> Encoder:
-    """From the first chunk if that leaves nothing to learn, and otherwise from a survey of all."""
-    found = chunks.first(partial(_if_settled, reading))
-    if found is None:
-        from bayeslin.data.survey import merged, sample_of
-
-        steps = (sample_of, merged, _from_sample)
-        found = chunks.fold(*(partial(step, reading) for step in steps))
-    encoder, messages = found
-    for message in messages:
-        warn(message)
-    return encoder
-
-
-def _learned(reading: Reading, chunk: Chunk) -> Learned:
-    """The warnings are kept for the caller, who may be on another machine."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        encoder = reading.design(chunk, encode=False).encoder
-    messages = [str(warning.message) for warning in caught]
-    return encoder, [message for message in messages if not message.startswith(LEFT_OUT)]
-
-
-def _if_settled(reading: Reading, chunk: Chunk) -> Learned | None:
+def _if_settled(reading: Reading, chunk: Chunk) -> Encoder | None:
+    """The encoder of the first chunk, if the others can have nothing to add to it."""
     try:
-        encoder, messages = _learned(reading, chunk)
+        encoder = learn(reading, chunk)[0]
     except InputError as error:
         has_response = chunk.y is not None or (reading.formula and reading.formula.response)
         if not has_response or (as_table(chunk.X) is None and not isinstance(error, NoRows)):
@@ -158,7 +129,8 @@ def _if_settled(reading: Reading, chunk: Chunk) -> Learned | None:
         return None  # other chunks may have the rows or the levels that this one lacks
     factors = encoder.recipe.factors if encoder.recipe else ()
     has_levels = any(isinstance(factor, Category) for factor in factors)
-    return None if messages or has_levels or _has_estimates(encoder) else (encoder, messages)
+    has_names = any(note.endswith(TEXT_LEFT_OUT) for note in encoder.notes)
+    return None if has_levels or has_names or _has_estimates(encoder) else encoder
 
 
 def _has_estimates(encoder: Encoder) -> bool:
@@ -168,15 +140,15 @@ def _has_estimates(encoder: Encoder) -> bool:
     return recipe.missing == "fill" or any(f.expression.states != "[]" for f in recipe.all_factors)
 
 
-def _from_sample(reading: Reading, sample: Any) -> Learned:
-    encoder, messages = _learned(reading, sample.chunk)
+def _from_sample(reading: Reading, sample: Any) -> Encoder:
+    encoder = learn(reading, sample.chunk)[0]
     if len(sample.keys) < sample.total and _has_estimates(encoder):
         note = (
             f"Medians, centres and knots were learned from a sample of {len(sample.keys):,} of "
             f"the {sample.total:,} rows. The fit uses every row."
         )
         encoder = replace(encoder, notes=(*encoder.notes, note))
-    return encoder, messages
+    return encoder
 
 
 def _require_same(reading: Reading, like: Encoder) -> None:

@@ -4,18 +4,18 @@ They are a random sample, for medians and knots, and a witness of all that a sam
 each level, each column that has a gap, and each column's extremes.
 """
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bayeslin.data.arrays import as_matrix
+from bayeslin.data.arrays import as_matrix, has
 from bayeslin.data.chunk import Chunk, Reading
 from bayeslin.data.columns import as_pandas
-from bayeslin.data.encoding import unencoded
 from bayeslin.data.factors import MOST_LEVELS
-from bayeslin.data.recipe import incomplete
-from bayeslin.data.table import as_table
+from bayeslin.data.gaps import Unencoded
+from bayeslin.data.table import Table, stacked
 
 SAMPLED_ROWS = 100_000
 SAMPLED_CELLS = 10**7
@@ -31,28 +31,29 @@ class Sample(NamedTuple):
 
 
 def sample_of(reading: Reading, chunk: Chunk, number: int) -> Sample:
-    table, formula = as_table(chunk.X), reading.formula
-    roles = [value for value in chunk[1:] if isinstance(value, str)]
+    table, formula = (chunk := chunk.tabled()).X, reading.formula
     targets = formula.response.columns if formula and formula.response else ()
-    X: Any = as_matrix(chunk.X) if table is None else None
-    rows = unencoded(chunk.X, table, len(X) if table is None else table.length, *chunk[1:], True)
-    if table:
-        parts = [part for term in formula.terms for part in term] if formula else []
-        used = [name for part in parts for name in part.expression.columns]
-        names = dict.fromkeys([*used, *targets, *roles] if formula else table.keys)
-        table.require(names)
+    if isinstance(table, Table):
+        used = (
+            [n for term in formula.terms for p in term for n in p.expression.columns]
+            if formula
+            else table.keys
+        )
+        table.require(names := dict.fromkeys([*used, *targets, *chunk.roles]))
         X = pd.DataFrame({name: as_pandas(table[name]).array for name in names}, table.labels)
+    else:
+        X = as_matrix(chunk.X)
+    rows = replace(chunk.rows(np.empty((len(X), 0)), gaps=True), index=np.arange(len(X)))
     gaps = {str(n): np.where(c.isna(), np.nan, 0) for n, c in pd.DataFrame(X).items()}
-    needed = {name: gaps[name] for name in targets} or {"y": rows.y}
-    needed |= {"weights": rows.weights, "counts": rows.counts}
-    live = (rows.weights != 0) & (rows.counts != 0)
-    fitted = live & ~incomplete(reading.missing, gaps, needed, live)[0]
+    given = Unencoded(rows, gaps, {name: gaps[name] for name in targets} or {"y": rows.y}).used()
+    fitted = np.zeros(len(X), bool)
+    fitted[given.rows.index[given.complete(reading.missing)[0]]] = True
     others = [
-        given if given is None or isinstance(given, str) or hasattr(given, "iloc") else values
+        given if given is None or isinstance(given, str) or has(given, "iloc") else values
         for given, values in zip(chunk[1:], (rows.y, rows.weights, rows.counts), strict=True)
     ]
-    keys = np.random.default_rng(number).random(len(rows))
-    return _thinned(reading, Sample(Chunk(X, *others), keys, fitted, len(rows)))
+    keys = np.random.default_rng(number).random(len(X))
+    return _thinned(reading, Sample(Chunk(X, *others), keys, fitted, len(X)))
 
 
 def merged(reading: Reading, first: Sample, second: Sample) -> Sample:
@@ -68,11 +69,7 @@ def _stacked(first: Any, second: Any) -> Any:
         return first
     if isinstance(first, np.ndarray):
         return np.concatenate([first, second])
-    both = pd.concat([first, second])
-    if both.ndim == 1:
-        return both
-    # Categories that differ between the two come out as plain values.
-    return both.astype(dict.fromkeys(first.select_dtypes("category"), "category"))
+    return pd.concat([first, second]) if first.ndim == 1 else stacked([first, second])
 
 
 def _thinned(reading: Reading, sample: Sample) -> Sample:

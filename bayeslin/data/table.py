@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from bayeslin.data.arrays import as_matrix, index_of, is_frame
+from bayeslin.data.arrays import as_matrix, has, index_of, is_frame
 from bayeslin.data.sparse import is_sparse
-from bayeslin.errors import InputError, listing, unknown
+from bayeslin.errors import InputError, listing
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
     """Columns of one length, found by their names as text. Nothing is copied."""
 
-    source: Any  # a frame, or a dict of columns
+    source: Any  # a frame, or a dict or an array of columns
     keys: dict[str, Any]  # the source's own key for each name
     length: int
     labels: Any = None  # the pandas index, where there is one
@@ -34,41 +34,54 @@ class Table:
                 f"X lacks the columns {listing(absent)}. Add them. It has {listing(self.keys)}."
             )
 
-    def numeric(self, names: Sequence[str]) -> np.ndarray | None:
-        """These columns as one matrix, if the frame already holds them all as plain numbers."""
-        if not is_frame(self.source) or not names:
+    def packed(self) -> "Table":
+        """A pandas frame of one type of number as one array, in which columns are found sooner."""
+        if self.labels is None or not is_frame(self.source):
+            return self
+        dtypes = set(self.source.dtypes.values)
+        if len(dtypes) != 1 or not _are_plain(dtypes):
+            return self
+        keys = {name: j for j, name in enumerate(self.keys)}
+        return Table(self.source.to_numpy().T, keys, self.length, self.labels)
+
+    def numeric(self, names: tuple[str, ...]) -> np.ndarray | None:
+        """These columns as one matrix, if the source already holds them all as plain numbers."""
+        source, everything = self.source, tuple(self.keys)
+        if isinstance(source, dict) or not names:
             return None
-        frame, everything = self.source, tuple(self.keys)
-        is_pandas = self.labels is not None
-        # A response at either end leaves a slice, which pandas takes without a copy.
+        # A response at either end leaves a slice, which needs no copy.
         ends = (slice(None), slice(-1), slice(1, None))
-        which: Any = next((part for part in ends if everything[part] == tuple(names)), None)
+        which: Any = next((part for part in ends if everything[part] == names), None)
         if which is None:
             place = {name: j for j, name in enumerate(everything)}
             which = [place[name] for name in names]
-        if not is_pandas:
-            frame = frame if which == slice(None) else frame[:, which]
-            kinds: set[Any] = set(map(type, frame.dtypes))  # Polars
-            plain = all(kind.is_float() or kind.is_integer() for kind in kinds)
-            return frame.to_numpy().astype(float, copy=False) if plain else None
-        dtypes = frame.dtypes.to_numpy()
-        if not all(isinstance(t, np.dtype) and t.kind in "biuf" for t in set(dtypes[which])):
-            return None
-        if len(set(dtypes)) == 1 and isinstance(which, slice):  # NumPy slices much sooner
-            return frame.to_numpy(float)[:, which]
-        return frame.iloc[:, which].to_numpy(float)
+        if isinstance(source, np.ndarray):
+            return source[which].T.astype(float, copy=False)
+        if self.labels is not None:
+            plain = _are_plain(set(source.dtypes.values[which]))
+            return source.iloc[:, which].to_numpy(float) if plain else None
+        source = source if which == slice(None) else source[:, which]  # Polars
+        kinds: set[Any] = set(map(type, source.dtypes))
+        plain = all(kind.is_float() or kind.is_integer() for kind in kinds)
+        return source.to_numpy().astype(float, copy=False) if plain else None
+
+
+def _are_plain(dtypes: set[Any]) -> bool:
+    return all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
 
 
 def as_table(X: Any) -> Table | None:
     """X as a table if its columns have names, and otherwise None."""
+    if isinstance(X, Table):
+        return X
     if is_dask(X):
         raise InputError(
             "This needs the rows in memory, but got a Dask collection. Call its compute() first. "
             "fit, path, compress and predict take it as it is."
         )
-    if hasattr(X, "collect_schema") and hasattr(X, "collect"):  # a lazy Polars frame
+    if has(X, "collect"):  # a lazy Polars frame
         X = X.collect()
-    elif hasattr(X, "column_names") and hasattr(X, "to_pandas"):  # an Arrow table
+    elif has(X, "column_names") and has(X, "to_pandas"):  # an Arrow table
         X = X.to_pandas()
     elif is_series(X) and X.name not in (None, ""):
         X = X.to_frame()
@@ -86,7 +99,7 @@ def is_dask(value: Any) -> bool:
 
 
 def is_series(value: Any) -> bool:
-    return hasattr(value, "to_frame") and hasattr(value, "dtype")
+    return has(value, "to_frame") and has(value, "dtype")
 
 
 def from_matrix(X: Any, names: Sequence[str], dtype: Any = float) -> Table:
@@ -149,14 +162,9 @@ def shared_index(indexes: Mapping[str, Any]) -> Any:
     return ours
 
 
-def paired(X: Any, table: Table | None, **given: Any) -> list[Any]:
-    """Each value, or the column that it names, once it is clear that its rows are those of X."""
-    for role, value in given.items():
-        if isinstance(value, str):
-            if table is None:
-                raise InputError(f"{role}={value!r} names a column, so X must be a data frame.")
-            if value not in table.keys:
-                raise InputError(unknown(f"column for {role},", value, table.keys))
-    ours = index_of(X) if table is None else table.labels
-    shared_index({"X": ours} | {role: index_of(value) for role, value in given.items()})
-    return [table[v] if table and isinstance(v, str) else v for v in given.values()]
+def stacked(parts: Sequence[Any]) -> Any:
+    """These pandas frames one below another. A category stays one even if its levels differ."""
+    import pandas as pd
+
+    categories = [name for part in parts for name in part.select_dtypes("category")]
+    return pd.concat(parts).astype(dict.fromkeys(categories, "category"))

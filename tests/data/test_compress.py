@@ -85,10 +85,21 @@ def test_ill_conditioned_designs_keep_their_digits_when_split(reference, name, d
     table, certified = reference(f"nist/{name}")
     y, X = table.to_numpy(float)[:, 0], table.to_numpy(float)[:, 1:]
     X = X if X.shape[1] > 1 else X ** np.arange(1, certified["degree"] + 1)
-    digits -= 0.5 * (name == "Filip" and size == 1)  # the rounding of 81 merges adds up
     for seed in range(5):
         fit = bl.fit(in_chunks(X, y, size, seed), method="ols")
         assert_allclose([fit.intercept, *fit.coef], certified["coef"], rtol=10**-digits)
+
+
+def test_thousands_of_single_rows_keep_the_digits_too(reference, rng):
+    table, certified = reference("nist/Filip")  # repeated rows have the same least squares
+    y, x = table.to_numpy(float)[rng.permutation(82 * 40) % 82].T
+    fit = bl.fit(in_chunks(x[:, None] ** np.arange(1, 11), y, 1), method="ols")
+    assert_allclose([fit.intercept, *fit.coef], certified["coef"], rtol=10**-6.5)
+
+
+def test_a_saved_total_of_single_rows_holds_only_their_scatter(tmp_path):
+    in_chunks(*regression(), 1).save(tmp_path / "total.nc")
+    assert bl.load(tmp_path / "total.nc").design.source.root.shape == (5, 5)
 
 
 def test_columns_far_from_the_origin_merge_as_those_near_it():
@@ -173,7 +184,7 @@ def test_a_survey_finds_the_levels_and_gaps_that_its_sample_misses(rng, monkeypa
 
 
 def test_a_chunk_is_encoded_in_blocks(sales, monkeypatch):
-    monkeypatch.setattr("bayeslin.data.chunk.ENCODED_CELLS", 100)
+    monkeypatch.setattr("bayeslin.data.summaries.ENCODED_CELLS", 100)
     assert_same_fit(bl.fit(tables(sales, 90), "y"), bl.fit(sales, "y"), sales)
 
 
@@ -225,3 +236,13 @@ def test_settings_that_a_summary_cannot_follow_are_refused(sales):
     for late in ({"weights": sales.w}, {"y": "y"}, {"missing": "drop"}, {"intercept": False}):
         with pytest.raises(bl.InputError, match="to compress"):
             bl.fit(total, **late)
+
+
+@pytest.mark.parametrize("late", ["many", "2024-01-31"])
+def test_a_column_that_changes_type_in_a_late_chunk_is_refused(sales, late):
+    def chunks():
+        return iter([sales[:100], sales[100:].assign(z=late)])
+
+    for formula in ("y ~ z", "y ~ z + shop"):
+        with pytest.raises(bl.InputError, match=f"'z' .*{late}"):
+            bl.fit(formula, data=chunks)

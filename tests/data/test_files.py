@@ -77,7 +77,11 @@ SETTLED = {
         "row 5 has 'unknown'.*--na",
         {"na": ["unknown"]},
     ),
-    "sheet error": (CLEAN.replace("\n,", "\n#DIV/0!,"), "'area'.*#DIV/0!", {"na": "#DIV/0!"}),
+    "sheet error": (
+        CLEAN.replace("\n,", "\n#DIV/0!,"),
+        "'area'.*#DIV/0! in row 5",
+        {"na": "#DIV/0!"},
+    ),
 }
 
 
@@ -253,3 +257,52 @@ def test_levels_in_a_second_file_are_read_as_they_were_in_the_first(read):
     encoder = fit.model.design.encoder
     new = read("code,n,on\n01,1.0,true\n", text=encoder.text_columns, needed=encoder.columns)
     assert fit.predict(new).mean == pytest.approx(fit.predict(train).mean[0])
+
+
+def test_an_error_cell_is_named_and_only_not_available_is_missing(tmp_path):
+    def sheet(area, town):
+        rows = [*ROWS[:3], [65, town, 990], [area, "Bonn", 31000], ROWS[5]]
+        return workbook(tmp_path / "t.xlsx", data=rows)
+
+    assert openpyxl.load_workbook(sheet("#DIV/0!", "#N/A"))["data"]["A5"].data_type == "e"
+    assert_frame_equal(read_table(sheet("#N/A", "#N/A")), TABLE)
+    assert_frame_equal(read_table(sheet("#DIV/0!", "#REF!"), na=["#DIV/0!", "#REF!"]), TABLE)
+    with pytest.raises(bl.InputError, match="'area' has the error #DIV/0! in row 5"):
+        read_table(sheet("#DIV/0!", None))
+    with pytest.raises(bl.InputError, match="'town' has the error #REF! in row 4"):
+        read_table(sheet(None, "#REF!"))
+
+
+def test_leading_zeros_mark_codes_and_are_never_lost_in_silence(read):
+    repeated = "shop,y\n" + "".join(f"{j % 12:03},{j}\n" for j in range(40))
+    assert list(read(repeated).shop[:2]) == ["000", "001"]
+    assert list(read(repeated, numbers="shop").shop[:2]) == [0, 1]
+    fit = bl.fit(read(repeated, numbers="shop"), "y")
+    assert fit.predict(read(repeated)).mean[1] == pytest.approx(fit.predict({"shop": 1}).mean[0])
+    distinct = "id,y\n" + "".join(f"{j:03},{j}\n" for j in range(40))
+    with pytest.warns(bl.DataWarning, match="'id' has leading zeros.*--text.*--numbers"):
+        assert read(distinct).id[7] == 7
+    assert read(distinct, text="id").id[7] == "007" and read(distinct, numbers="id").id[7] == 7
+
+
+@pytest.mark.parametrize("rows", [1, 40])
+@pytest.mark.parametrize(
+    ("form", "is_plain"),
+    [
+        *((form, True) for form in ("%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y/%m/%d", "%d-%b-%Y")),
+        *((form, True) for form in ("%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")),
+        *((form, False) for form in ("%d.%m.%Y", "%m/%d/%y %H:%M", "%Y%m%d")),
+    ],
+)
+def test_dates_are_read_in_each_form(read, form, is_plain, rows):
+    days = pd.date_range("2024-01-25", periods=rows, freq="5D")
+    content = pd.DataFrame({"day": days.strftime(form), "y": 1.5}).to_csv(index=False)
+    assert list(read(content, date_format=None if is_plain else form).day) == list(days)
+
+
+@pytest.mark.parametrize(("usual", "odd"), [("%", "7"), ("$", "7€"), ("€", "7%")])
+def test_a_cell_in_another_unit_is_refused(read, usual, odd):
+    content = "x,y\n" + "".join(f"{j}{usual},1\n" for j in range(20))
+    assert read(content + "0,1\n").x.iloc[-1] == 0
+    with pytest.raises(bl.InputError, match=r"row 22 has .*unit of the others"):
+        read(f"{content}{odd},1\n")

@@ -14,6 +14,7 @@ import bayeslin as bl
 from bayeslin.data.design import read_design
 from bayeslin.data.encoding import Encoder
 from bayeslin.data.formula import check_formula
+from bayeslin.data.joining import difference
 
 FORMULAS = [
     "area + district + garden",
@@ -80,7 +81,7 @@ def test_an_encoder_repeats_its_columns_after_json_pickle_and_copy(houses, right
     encoder = design.encoder
     stored = Encoder.from_json(json.loads(json.dumps(encoder.to_json(), allow_nan=False)))
     for again in (stored, pickle.loads(pickle.dumps(encoder)), copy.deepcopy(encoder)):
-        assert again == encoder and again.difference(encoder) is None
+        assert again == encoder and difference(again, encoder) is None
         rows = again.rows(houses[5:7], "price")
         assert_allclose(rows.X, design.rows.X[5:7], atol=1e-14)
         assert_allclose(rows.y, design.rows.y[5:7], atol=1e-14)
@@ -230,9 +231,8 @@ def test_code_beyond_the_list_is_refused_unrun_in_configs_and_stored_encoders(
         f"{spelled('price')} ~ .",
         f"price ~ C(kind, {spelled('age')})",
     ):
-        for columns in (None, list(houses)):
-            with pytest.raises(bl.InputError, match="may call"):
-                check_formula(formula, columns)
+        with pytest.raises(bl.InputError, match="may call"):
+            check_formula(formula, list(houses))
     for place in (lambda recipe: recipe["factors"][0], lambda recipe: recipe["response"]["factor"]):
         stored = design_of("log(price) ~ log(area)", houses).encoder.to_json()
         place(stored["recipe"])["expression"]["code"] = spelled("_0")
@@ -243,9 +243,7 @@ def test_code_beyond_the_list_is_refused_unrun_in_configs_and_stored_encoders(
 
 @pytest.mark.parametrize("right", FORMULAS)
 def test_the_listed_functions_pass_the_check(houses, right):
-    assert (
-        check_formula(f"price ~ {right}") is check_formula(f"price ~ {right}", list(houses)) is None
-    )
+    assert check_formula(f"price ~ {right}", list(houses)) is None
 
 
 @pytest.mark.parametrize(
@@ -259,8 +257,8 @@ def test_a_damaged_encoder_is_refused(houses, change):
 
 def test_the_difference_between_encoders_is_named(houses):
     def between(formula, other, table=houses):
-        return design_of(formula, houses).encoder.difference(
-            design_of(other or formula, table).encoder
+        return difference(
+            design_of(formula, houses).encoder, design_of(other or formula, table).encoder
         )
 
     assert "'west' of district" in between(
@@ -271,3 +269,12 @@ def test_the_difference_between_encoders_is_named(houses):
     assert "order" in between("price ~ age + area", "price ~ area + age")
     assert "responses" in between("price ~ area", "log(price) ~ area")
     assert between("price ~ log(area) + district", None, houses[:40]) is None
+
+
+def test_a_y_that_may_be_on_either_scale_is_refused_unless_the_table_shows_which(houses):
+    houses["price"] = np.linspace(0.1, 2, 80)
+    fit, X = bl.fit("sqrt(price) ~ area", data=houses), houses[["area"]]
+    for y in (houses.price, np.sqrt(houses.price)):
+        assert_allclose(fit.score(houses, y), fit.score(houses))
+        with pytest.raises(bl.InputError, match=r"may hold price or sqrt\(price\)"):
+            fit.score(X, y)

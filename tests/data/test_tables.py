@@ -39,6 +39,7 @@ def test_a_frame_gives_the_fit_of_its_reference_coding(houses):
         lambda t: t.assign(area=t.area.map(decimal.Decimal)),
         lambda t: {name: t[name].tolist() for name in t},
         lambda t: t.to_dict("records"),
+        lambda t: {name: pl.from_pandas(t).to_arrow()[name] for name in t},
         pl.from_pandas,
         lambda t: pl.from_pandas(t).lazy(),
         lambda t: pl.from_pandas(t).to_arrow(),
@@ -95,7 +96,7 @@ def test_levels_keep_their_declared_order_and_unused_ones_count_as_unseen(houses
         "district[T.north]",
         "district[T.east]",
     )
-    assert len(read_design("price ~ district", None, houses, to_join=True).encoder.names) == 3
+    assert len(bl.compress("price ~ district", data=houses).names) == 3
 
 
 def test_a_level_is_the_same_as_integer_or_float():
@@ -199,6 +200,9 @@ def test_a_date_is_a_trend_in_days(spell):
         (lambda j: f"{j},5", "numbers as text"),
         (lambda j: f"{j // 2} kg", "the unit 'kg'"),
         (lambda j: f"{j % 28 + 1:02}/02/2024", "dates as text"),
+        (lambda j: f"Feb {j % 28 + 1}, 2024", "dates as text"),
+        (lambda j: f"CHF {j // 2}.50", "the unit 'CHF'"),
+        (lambda j: "-" if j % 9 == 0 else str(j % 5), "holds numbers, but also '-'"),
         (lambda j: [j], "lists"),
     ],
 )
@@ -246,7 +250,7 @@ def test_different_indexes_are_never_paired_by_position(houses, columns):
 
 def test_the_response_does_not_stay_among_the_predictors_in_silence(houses):
     assert "price" not in bl.fit(houses, houses.price).names
-    with pytest.warns(bl.DataWarning, match="y is named 'price'"):
+    with pytest.raises(bl.InputError, match="y is named 'price'"):
         bl.fit(houses, np.log(houses.price))
 
 
@@ -300,3 +304,42 @@ def test_any_missing_value_in_a_dict_is_filled(houses):
     fit = bl.fit("price ~ area", data=houses, missing="fill")
     found = fit.predict({"area": [pd.NA, None, np.nan, houses.area.median()]}).mean
     assert_allclose(found, found[-1])
+
+
+@pytest.mark.parametrize(
+    ("fitted", "given"),
+    [
+        (["01", "02"], [1, 2]),
+        ([1, 2], ["01", "2.0"]),
+        ([False, True], ["FALSE", "true"]),
+        ([0, 1], [False, True]),
+        (["1", "A"], [1, "A"]),
+    ],
+)
+def test_a_level_is_the_same_in_another_type(fitted, given):
+    fit = bl.fit("y ~ C(g)", data={"g": fitted * 2, "y": [1, 5, 2, 6]}, method="ols")
+    assert_allclose(fit.predict({"g": given}).mean, [1.5, 5.5])
+
+
+def test_levels_of_one_value_that_training_told_apart_stay_apart():
+    fit = bl.fit("y ~ C(g)", data={"g": ["01", "1"] * 2, "y": [1, 5, 2, 6]}, method="ols")
+    with pytest.warns(bl.DataWarning, match="'001' in"):
+        assert_allclose(fit.predict({"g": ["01", "1", "001"]}).mean, [1.5, 5.5, 3.5])
+
+
+def test_a_comparison_with_text_holds_for_a_new_row_that_has_the_number():
+    table = {"g": ["1", "A"] * 2, "y": [1, 5, 2, 6]}
+    fit = bl.fit("y ~ I(g == '1')", data=table, method="ols")
+    assert_allclose(fit.predict({"g": [1]}).mean, 1.5)
+
+
+def test_labels_that_are_named_like_attributes_are_only_labels(houses):
+    names = ["cat", "columns", "tocsr", "null_count", "filled", "collect", "dtype"]
+    table = houses.set_axis([*names, *range(73)]).set_axis([*names[1:-1], "price"], axis=1)
+    assert_allclose(bl.fit(table, "price").coef, bl.fit(houses, "price").coef)
+
+
+def test_times_of_day_never_become_hundreds_of_categories():
+    times = [f"{minute // 60}:{minute % 60:02}" for minute in range(0, 1440, 7)] * 2
+    with pytest.raises(bl.InputError, match="'at' holds times"):
+        bl.fit({"at": times}, np.arange(len(times)))

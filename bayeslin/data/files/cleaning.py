@@ -8,28 +8,22 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from bayeslin.data.columns import ISO_DATE, NUMBER, are_dates, level_name, strays_among_numbers
-from bayeslin.data.files.layout import THOUSAND, Layout, ambiguous
+from bayeslin.data.columns import level_name
+from bayeslin.data.files.dates import dates_in
+from bayeslin.data.files.layout import Layout
+from bayeslin.data.files.numbers import MISSING_NUMBERS, THOUSAND, ambiguous, numbers_in
 from bayeslin.data.files.options import Options
-from bayeslin.errors import InputError
+from bayeslin.data.notation import NUMBER, strays_among_numbers
+from bayeslin.errors import InputError, warn
 
+Needed = Collection[str] | None  # the columns that will be used, if not all
 ROW = "row in the file"
 TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
-MISSING_NUMBERS = {".", "None", "na", "NAN"}  # among words, these may be levels
 TRUTH = {"true": True, "false": False}
-# The ways to write a date that leave no doubt which number is the day.
-PLAIN_DATES: dict[Any, str] = {
-    ISO_DATE: "ISO8601",
-    r"\d{4}/\d\d?/\d\d?": "%Y/%m/%d",
-    r"\d\d? [A-Z][a-z]{2} \d{4}": "%d %b %Y",
-    r"\d\d?-[A-Z][a-z]{2}-\d{4}": "%d-%b-%Y",
-}
 SHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 
 
-def cleaned(
-    cells: Any, layout: Layout, needed: Collection[str] | None = None, last: bool = True
-) -> Any:
+def cleaned(cells: Any, layout: Layout, needed: Needed, last: bool = True) -> Any:
     """A named and typed frame. A fault in a column that is not `needed` leaves it as text.
 
     Its index holds the file's row labels or else, under the name `ROW`, its row numbers.
@@ -43,12 +37,17 @@ def cleaned(
         _refuse_total(cells)
     columns, labels = {}, None
     for j, name in enumerate(layout.names):
-        column = cells[j]
+        column, is_needed = cells[j], name and (needed is None or name in needed)
         try:
-            column = _typed(name, column, options)
+            column = _typed(name, column, layout)
         except InputError:
-            if name and (needed is None or name in needed):
+            if is_needed:
                 raise
+        if is_needed and last and name in layout.padded and column.dtype.kind in "iuf":
+            warn(
+                f"Column {name!r} has leading zeros, as an identifier has, and is read as numbers. "
+                f"Leave it out, or settle it with --text {name!r} or --numbers {name!r}."
+            )
         if name:
             columns[name] = column
         elif column.notna().any():
@@ -78,10 +77,11 @@ def _refuse_total(cells: Any) -> None:
             )
 
 
-def _typed(name: str, column: Any, options: Options) -> Any:
+def _typed(name: str, column: Any, layout: Layout) -> Any:
     """Only the distinct values are looked at, which for text are few."""
+    options = layout.options
     if column.dtype.kind in "biuf":
-        return column
+        return _unless_dates(name, column, options)
     codes, found = column.array.factorize()
     raw = found.tolist()
     marks = set(options.marks)
@@ -91,93 +91,56 @@ def _typed(name: str, column: Any, options: Options) -> Any:
     def spread(items: Any, dtype: Any = object) -> Any:
         return pd.Series(np.array([*items, None], dtype=dtype)[codes], index=column.index)
 
+    def first(positions: list[int]) -> tuple[int, str]:
+        row = int(np.argmax(np.isin(codes, positions)))
+        return column.index[row], str(values[codes[row]])
+
+    texts = [None if cell is None else level_name(cell) for cell in values]
     if name in options.text:
-        return spread(cell if cell is None else level_name(cell) for cell in values).astype(
-            "category"
+        return spread(texts).astype("category")
+    if errors := [j for j, text in enumerate(texts) if text and SHEET_ERROR.fullmatch(text)]:
+        row, cell = first(errors)
+        raise InputError(
+            f"Column {name!r} has the error {cell} in row {row}. "
+            f"Correct its formula, or give --na {cell!r} if it means missing."
         )
-    words = [cell for cell in values if isinstance(cell, str)]
+    if name in layout.codes:
+        return spread(texts).infer_objects()
     if all(cell is None or str(cell).lower() in TRUTH for cell in values):
         flags = spread(TRUTH.get(str(cell).lower()) for cell in values)
         return flags.infer_objects() if flags.notna().any() else flags.astype(float)
-    numbers = _numbers(values, options)
+    numbers = numbers_in(values, options)
     strays = [j for j, number in enumerate(numbers) if number is None]
     if not strays and not set(values) <= {*MISSING_NUMBERS, None}:
-        return spread(numbers, float)
-    if not words:
+        return _unless_dates(name, spread(numbers, float), options)
+    if not any(isinstance(cell, str) for cell in values):
         return spread(values).infer_objects()
-    levels = [level_name(cell) for cell in values if cell is not None]
-    datelike = are_dates(levels) or (options.date_format and all(map(NUMBER.match, levels)))
-    if datelike and (dates := _dates(name, spread(values), levels, options)) is not None:
+    levels = [text for text in texts if text is not None]
+    if (dates := dates_in(name, spread(values), levels, options.date_format)) is not None:
         return dates
-    odd = np.isin(codes, strays)
-    is_number = np.isfinite(np.array([*numbers, None], dtype=float))[codes]
-    lone = odd.sum() <= max(is_number.sum() / 50, 1) and is_number.sum() > 2
-    if lone or strays_among_numbers(levels) is not None or any(map(SHEET_ERROR.fullmatch, words)):
-        row = int(np.argmax(odd))
-        raise InputError(_stray(name, column.index[row], str(values[codes[row]]), options))
+    rows = np.bincount(codes[codes >= 0], minlength=len(values))
+    measured = rows[np.isfinite(np.array(numbers, dtype=float))].sum()
+    is_lone = rows[strays].sum() <= max(measured / 50, 1) and measured > 2
+    if is_lone or strays_among_numbers(levels) is not None:
+        raise InputError(_stray(name, *first(strays), options))
     return column if values == raw else spread(values).infer_objects()
 
 
-def _numbers(values: list[Any], options: Options) -> list[float | None]:
-    """NaN for a missing value, and None for a cell that is no number."""
-    decimal = options.decimal or "."
-    groups = options.thousands or {".": ",", ",": ".", None: ""}[options.decimal]
-    point, group = re.escape(decimal), f"[{re.escape(groups)} \u00a0\u202f'\u2019]"
-    number = re.compile(
-        rf"(?P<sign>[-+\u2212]?)(?P<before>[$€£]?)\s?(?P<minus>-?)"
-        rf"(?P<digits>(?:[1-9]\d{{0,2}}(?:{group}\d{{3}})+|\d*)(?:{point}\d*)?)"
-        r"(?P<power>[eE][-+]?\d+)?\s?(?P<after>[%$€£]?)"
-    )
-    others, currency = re.compile(rf"[^\d{point}]"), None
-    found: list[float | None] = []
-    for cell in values:
-        match = number.fullmatch(cell) if isinstance(cell, str) else None
-        if cell is None or cell in MISSING_NUMBERS:
-            found.append(np.nan)
-        elif isinstance(cell, int | float):
-            found.append(float(cell))
-        elif match and (digits := others.sub("", match["digits"])).strip(decimal):
-            symbol = match["before"] or match["after"].strip("%")
-            currency = currency or symbol
-            value = float(digits.replace(decimal, ".") + (match["power"] or ""))
-            value *= -1 if match["minus"] or match["sign"] not in "+" else 1
-            same = symbol in ("", currency)
-            found.append(value / (100 if match["after"] == "%" else 1) if same else None)
-        else:
-            found.append(None)
-    return found
-
-
-def _dates(name: str, column: Any, levels: list[str], options: Options) -> Any:
-    """Parsed dates, or None if the format given shows that these are not dates."""
-    form = options.date_format
-    for pattern, plain in PLAIN_DATES.items():
-        if sum(bool(re.fullmatch(pattern, level)) for level in levels) > len(levels) / 2:
-            form = plain if pattern is ISO_DATE else form or plain
-    if not form:
-        raise InputError(
-            f"Column {name!r} holds dates such as {levels[0]!r}, whose order of day, month and "
-            "year must be given, as in --date-format %d/%m/%Y."
-        )
-    try:
-        dates = pd.to_datetime(column, format=form, errors="coerce", utc=True).dt.tz_localize(None)
-    except ValueError as error:
-        raise InputError(f"--date-format cannot be used: {error}.") from None
-    wrong = column[dates.isna() & column.notna()]
-    if not len(wrong):
-        return dates
-    if not are_dates(levels):
-        return None
-    raise InputError(
-        f"Column {name!r} holds dates, but row {wrong.index[0]} has {wrong.iloc[0]!r}. "
-        "Correct that cell, or give the right --date-format."
-    )
+def _unless_dates(name: str, numbers: Any, options: Options) -> Any:
+    """The numbers, or dates if they all follow a format of digits alone, as 20241231 does."""
+    if options.date_format == "%Y%m%d" and 18e6 < numbers.min() <= numbers.max() < 22e6:
+        texts = numbers.map(level_name, na_action="ignore")
+        if (dates := dates_in(name, texts, [], options.date_format)) is not None:
+            return dates
+    return numbers
 
 
 def _stray(name: str, row: int, cell: str, options: Options) -> str:
     where = f"Column {name!r} holds numbers, but row {row} has {cell!r}."
-    if options.decimal is None and THOUSAND.fullmatch(cell.strip("$€£% ")):
+    if options.decimal is None and THOUSAND.fullmatch(cell):
         return f"{where} {ambiguous(cell)}"
+    if numbers_in([cell], options)[0] is not None:
+        return f"{where} Write it in the unit of the others."
     marks = NUMBER.fullmatch(cell) and set(cell) & set(".,")
     remedy = "--decimal and --thousands" if marks else f"--na {cell!r} if it means missing"
     return f"{where} Correct it, or give {remedy}, or --text {name!r} if these are categories."

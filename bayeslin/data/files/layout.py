@@ -1,22 +1,18 @@
 """Work out from the first rows of a text file or a sheet where its table is, and its marks."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress, zip_longest
+from typing import Any
 from unicodedata import normalize
 
-from bayeslin.data.columns import NUMBER
+from bayeslin.data.files.numbers import LAST_MARK, decimal_mark
 from bayeslin.data.files.options import MISSING_MARKS, Options
+from bayeslin.data.notation import FEW_LEVELS, NUMBER, are_codes
 from bayeslin.errors import InputError, listing
 
-HEAD_ROWS = 200
 Grid = Sequence[Sequence[str]]
-THOUSAND = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")  # could be a decimal or a group of thousands
-LAST_MARK = re.compile(
-    r"[^\d.,]{0,3}(?:\d{1,3}(?:[^\d]\d{3})+|\d*)([.,])\d+(?:[eE][-+]?\d+|\D{0,2})"
-)
-GROUPED = re.compile(r"[^\d.,]{0,3}\d{1,3}([.,])\d{3}(?:\1\d{3})+\D{0,2}")
 
 
 @dataclass(frozen=True)
@@ -26,10 +22,30 @@ class Layout:
     names: tuple[str, ...]  # one for each column, and empty where the header has none
     skip: int  # rows above the first values
     options: Options  # with the separator and the decimal mark, where the head shows them
+    codes: tuple[str, ...]  # columns of digits with leading zeros, whose values repeat
+    padded: tuple[str, ...]  # such columns whose values mostly differ, as measurements would
 
 
-def layout_of(head: Grid, options: Options) -> Layout:
-    """`head` holds the first rows' cells, stripped of spaces."""
+def layout_of(head: Sequence[Sequence[Any]], options: Options) -> Layout:
+    """`head` holds the first rows' cells. In a sheet, not all of them are text."""
+    names, skip = _names([[str(cell).strip() for cell in row] for row in head], options)
+    rows = [[cell.strip() if isinstance(cell, str) else "" for cell in row] for row in head[skip:]]
+    if not options.decimal:
+        kept = [name not in options.text for name in names]
+        cells = (cell for row in rows for cell in compress(row, kept))
+        options = replace(options, decimal=decimal_mark(cells, options.separator))
+    codes: list[str] = []
+    padded: list[str] = []
+    for name, column in zip(names, zip_longest(*rows, fillvalue=""), strict=False):
+        texts = set(column).difference(options.marks)
+        is_open = name not in ("", *options.text, *options.numbers)
+        if is_open and are_codes(texts) and any(text[0] == "0" != text for text in texts):
+            (codes if len(texts) <= max(len(column) / 2, FEW_LEVELS) else padded).append(name)
+    return Layout(names, skip, options, tuple(codes), tuple(padded))
+
+
+def _names(head: Grid, options: Options) -> tuple[tuple[str, ...], int]:
+    """The name of each column, and the number of rows above the first values."""
     filled = [j for j, row in enumerate(head) if any(row)]
     if not filled:
         raise InputError("It is empty. Save or export it again.")
@@ -63,7 +79,7 @@ def layout_of(head: Grid, options: Options) -> Layout:
         if any(row[len(names) :]):
             raise InputError(uneven(j + 1, row, len(names)))
     names += [""] * (max(map(len, rows)) - len(names))  # separators at the ends of the rows
-    return Layout(tuple(names), skip, options)
+    return tuple(names), skip
 
 
 def uneven(number: int, row: Sequence[str], names: int) -> str:
@@ -124,35 +140,3 @@ def _refuse_second_header(first: int, header: int, rows: Grid, options: Options)
             f"holds units, give --first-row {first + 2}. If it holds the names, and row "
             f"{header + 1} does not, give --header-row {first + 1}."
         )
-
-
-def with_decimal(layout: Layout, head: Grid) -> Layout:
-    """Take the decimal mark from the numbers that can be read in only one way."""
-    if layout.options.decimal:
-        return layout
-    votes: Counter[str] = Counter()
-    doubtful = None
-    kept = [name not in layout.options.text for name in layout.names]
-    for row in head[layout.skip :]:
-        for cell in (c for c, keep in zip(row, kept, strict=False) if keep and not c.isdigit()):
-            if THOUSAND.fullmatch(cell.strip("$€£% ")):
-                doubtful = cell
-            elif found := GROUPED.fullmatch(cell):
-                votes["." if found[1] == "," else ","] += 1
-            elif NUMBER.fullmatch(cell) and (found := LAST_MARK.fullmatch(cell)):
-                votes[found[1]] += 1
-        if votes.total() > 500:
-            break
-    # Semicolons come from countries where a point may well mark the thousands.
-    if not votes and doubtful and "." in doubtful and layout.options.separator == ";":
-        raise InputError(ambiguous(doubtful))
-    decimal = votes.most_common(1)[0][0] if votes else None
-    return replace(layout, options=replace(layout.options, decimal=decimal))
-
-
-def ambiguous(cell: str) -> str:
-    mark = "," if "," in cell else "."
-    return (
-        f"The {mark!r} in {cell!r} may mark decimals or thousands. "
-        f"Give --decimal {mark!r} or --thousands {mark!r}."
-    )

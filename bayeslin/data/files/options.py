@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from bayeslin.errors import InputError, whole
 
+HEAD_ROWS = 200
 SPACES = " "  # as a separator: any run of spaces and tabs
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": SPACES}
 # pandas' own list would also erase a level named "None".
@@ -13,45 +14,29 @@ MISSING_MARKS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "
 
 @dataclass(frozen=True)
 class Options:
-    """How to read a file, where the file alone does not settle it.
+    """How to read a file, where the file alone does not settle it. Rows count from 1."""
 
-    Attributes
-    ----------
-    encoding
-        Of a text file. It is never guessed.
-    separator
-        One character, or "comma", "semicolon", "tab" or "space" (any run of spaces and tabs).
-    decimal, thousands
-        The marks in numbers. Each implies the other.
-    sheet
-        Of a workbook: a name, or a number from 1.
-    header_row, first_row
-        The rows of the names and of the first values, from 1. A `header_row` of 0 means none.
-    footer_rows
-        How many filled rows at the end are not data.
-    na
-        More marks for a missing value.
-    text
-        Columns that hold categories, even if they look like numbers or dates.
-    date_format
-        Of dates that are not written as in 2024-12-31, such as "%d/%m/%Y".
-    """
-
-    encoding: str = "utf-8"
-    separator: str | None = None
+    encoding: str = "utf-8"  # it is never guessed
+    separator: str | None = None  # one character, or a name from SEPARATORS
     decimal: str | None = None
-    thousands: str | None = None
+    thousands: str | None = None  # it implies the decimal mark
     sheet: str | int | None = None
-    header_row: int | None = None
-    first_row: int | None = None
-    footer_rows: int = 0
-    na: tuple[str, ...] = ()
-    text: tuple[str, ...] = ()
+    header_row: int | None = None  # 0 if there are no names
+    first_row: int | None = None  # of the values
+    footer_rows: int = 0  # filled rows at the end that are not data
+    na: tuple[str, ...] = ()  # more marks for a missing value
+    text: tuple[str, ...] = ()  # columns of categories, even if they look like numbers or dates
+    numbers: tuple[str, ...] = ()  # columns of numbers, even if leading zeros suggest codes
     date_format: str | None = None
 
     @property
     def marks(self) -> tuple[str, ...]:
         return (*MISSING_MARKS, *self.na)
+
+    @property
+    def head_rows(self) -> int:
+        """How many rows are looked at to find the layout."""
+        return max(self.first_row or 0, self.header_row or 0) + HEAD_ROWS
 
     def checked(self) -> "Options":
         """The options in the one spelling that the readers expect."""
@@ -83,6 +68,11 @@ class Options:
             header_row=None if header is None else whole("--header-row", header, 0),
             first_row=None if first is None else whole("--first-row", first, (header or 0) + 1),
             footer_rows=whole("--footer-rows", self.footer_rows, 0),
-            na=(self.na,) if isinstance(self.na, str) else tuple(self.na),
-            text=(self.text,) if isinstance(self.text, str) else tuple(self.text),
+            na=_several(self.na),
+            text=_several(self.text),
+            numbers=_several(self.numbers),
         )
+
+
+def _several(given: str | tuple[str, ...]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)

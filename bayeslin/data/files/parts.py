@@ -1,26 +1,25 @@
 """A file as parts that each fit in memory, and that another process can read."""
 
 import csv
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from bayeslin.data.files.cleaning import ROW, cleaned
+from bayeslin.data.files.cleaning import Needed, cleaned
 from bayeslin.data.files.layout import Layout
 from bayeslin.data.files.options import Options
+from bayeslin.data.files.parquet import outline_of, read_groups
 from bayeslin.data.files.sheets import read_sheet
-from bayeslin.data.files.text import WHOLE, Span, read_text, spans_of, text_layout, within
+from bayeslin.data.files.text import read_text, spans_of, text_layout
 from bayeslin.errors import InputError
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
 PACKED = (".gz", ".bz2", ".xz", ".zip", ".zst")
-Needed = Collection[str] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,51 +30,12 @@ class Part:
     options: Options
     names: tuple[str, ...]
     size: int  # roughly, in bytes of text or of plain numbers
+    reader: Callable[[Path, Needed], Any]
 
     def read(self, needed: Needed = None) -> Any:
         """A pandas frame. A faulty cell in a column that is not `needed` is no error."""
         with explained(self.path, self.options):
-            return self._read(needed)
-
-    def _read(self, needed: Needed) -> Any:
-        raise NotImplementedError
-
-
-@dataclass(frozen=True, eq=False)
-class TextPart(Part):
-    layout: Layout
-    span: Span
-
-    def _read(self, needed: Needed) -> Any:
-        cells = read_text(self.path, self.layout, self.span)
-        return cleaned(cells, self.layout, needed, last=self.span.stop is None)
-
-
-@dataclass(frozen=True, eq=False)
-class SheetPart(Part):
-    cells: Any
-    layout: Layout
-
-    def _read(self, needed: Needed) -> Any:
-        return cleaned(self.cells, self.layout, needed)
-
-
-@dataclass(frozen=True, eq=False)
-class ParquetPart(Part):
-    groups: tuple[int, ...]  # Parquet's own row groups
-    above: int  # rows in the groups before them
-
-    def _read(self, needed: Needed) -> Any:
-        columns = None if needed is None else [name for name in self.names if name in needed]
-        with _parquet(self.path) as file:
-            table = file.read_row_groups(self.groups, columns, use_pandas_metadata=True)
-            frame = table.to_pandas()
-        if isinstance(frame.index, pd.RangeIndex):
-            frame.index = pd.RangeIndex(self.above + 1, self.above + 1 + len(frame), name=ROW)
-        frame.columns = frame.columns.map(str)
-        for name in frame.columns.intersection(list(self.options.text)):
-            frame[name] = frame[name].astype("category")
-        return frame
+            return self.reader(self.path, needed)
 
 
 def parts_of(path: Path, options: Options, size: int | None = None) -> list[Part]:
@@ -92,13 +52,17 @@ def parts_of(path: Path, options: Options, size: int | None = None) -> list[Part
         if suffix in WORKBOOKS:
             require("python_calamine")
             cells, layout = read_sheet(path, options)
-            return [SheetPart(path, options, _names(layout), total, cells, layout)]
+            return [Part(path, options, _names(layout), total, partial(_held, cells, layout))]
         layout = text_layout(path, options)
-        spans = [WHOLE] if size is None else spans_of(path, layout, size)
+        names, spans = _names(layout), spans_of(path, layout, size)
     return [
-        TextPart(path, options, _names(layout), (s.stop or total) - s.start, within(layout, s), s)
+        Part(path, options, names, (s.stop or total) - s.start, partial(read_text, layout, s))
         for s in spans
     ]
+
+
+def _held(cells: Any, layout: Layout, path: Path, needed: Needed) -> Any:
+    return cleaned(cells, layout, needed)
 
 
 def _names(layout: Layout) -> tuple[str, ...]:
@@ -106,32 +70,15 @@ def _names(layout: Layout) -> tuple[str, ...]:
 
 
 def _parquet_parts(path: Path, options: Options, size: int | None) -> Iterator[Part]:
-    with _parquet(path) as file:
-        names = tuple(map(str, file.schema_arrow.empty_table().to_pandas().columns))
-        lengths = [file.metadata.row_group(j).num_rows for j in range(file.num_row_groups)]
-    first = above = rows = 0
-    for stop, length in enumerate(lengths, 1):
-        rows += length
-        if stop == len(lengths) or (size and 8 * rows * len(names) >= size):
-            groups = tuple(range(first, stop))
-            yield ParquetPart(path, options, names, 8 * rows * len(names), groups, above)
-            first, above, rows = stop, above + rows, 0
-    if not lengths:
-        yield ParquetPart(path, options, names, 0, (), 0)
-
-
-@contextmanager
-def _parquet(path: Path) -> Iterator[Any]:
     require("pyarrow")
-    from pyarrow.parquet import ParquetFile
-
-    try:
-        with ParquetFile(path) as file:
-            yield file
-    except PermissionError:
-        raise
-    except (ValueError, OSError) as error:
-        raise InputError(f"It is not a whole Parquet file ({error}). Save it again.") from None
+    names, lengths = outline_of(path)
+    first = above = rows = 0
+    for stop in range(len(lengths) + 1):
+        rows += lengths[stop - 1] if stop else 0
+        if stop == len(lengths) or (size and 8 * rows * len(names) >= size):
+            reader = partial(read_groups, range(first, stop), above, options)
+            yield Part(path, options, names, 8 * rows * len(names), reader)
+            first, above, rows = stop, above + rows, 0
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from bayeslin.data.files.source import has_labels, joined, pieces_of
 def read_table(
     path: str | PathLike[str], needed: Collection[str] | None = None, **options: Any
 ) -> Any:
-    """A pandas frame from a CSV, TSV, Parquet or Excel file.
+    """A pandas frame from a CSV, TSV, Parquet or Excel file, or a folder of them.
 
     The separator, the header's row and the decimal mark come from the file's first rows.
     Where the file is ambiguous, the error names the option that settles it.
@@ -20,12 +20,18 @@ def read_table(
     Parameters
     ----------
     path
-        Its ending tells Parquet and workbooks from text. A folder's files are joined.
+        Its ending tells Parquet and workbooks from text. A folder's files, which must have the
+        same columns, are joined in the order of their names.
     needed
         The columns that will be used. Any other may be left out, or stay faulty text.
     **options
         `encoding`, `separator`, `decimal`, `thousands`, `sheet`, `header_row`, `first_row`,
-        `footer_rows`, `na`, `text` and `date_format`. Messages spell them as flags.
+        `footer_rows`, `na`, `text`, `numbers` and `date_format`. Messages spell them as flags.
+
+    Returns
+    -------
+    pandas.DataFrame
+        With numbers, flags, dates and text each as its own type, and NaN for a missing value.
 
     Examples
     --------
@@ -36,6 +42,6 @@ def read_table(
     0    50    1.5
     1    80    NaN
     """
-    pieces = pieces_of(Path(path), Options(**options).checked())
+    pieces = pieces_of(Path(path).expanduser(), Options(**options).checked())
     frame = joined(pieces, [piece.read(needed) for piece in pieces], needed)
     return frame if has_labels(frame) else frame.reset_index(drop=True)

@@ -1,59 +1,66 @@
 """Excel and OpenDocument workbooks, through calamine."""
 
-import warnings
+from datetime import date, datetime, time
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from bayeslin.data.files.layout import HEAD_ROWS, Layout, layout_of, with_decimal
+from bayeslin.data.files.layout import Layout, layout_of
 from bayeslin.data.files.options import Options
 from bayeslin.errors import InputError, listing, unknown
+
+Sheet = list[list[Any]]  # from the cell A1, with "" for an empty one
 
 
 def read_sheet(path: Path, options: Options) -> tuple[Any, Layout]:
     """The cells below the header, indexed by their row in the sheet, without blank rows."""
-    from python_calamine import CalamineError
+    rows = _only_table(_sheets(path, options.sheet))
+    layout = layout_of(rows[: options.head_rows], options)
+    body = {j + 1: row for j, row in enumerate(rows) if j >= layout.skip and _filled(row)}
+    return pd.DataFrame(list(body.values()), list(body), dtype=object), layout
+
+
+def _sheets(path: Path, sheet: str | int | None) -> dict[str, Sheet]:
+    """pandas' own reader would make an error such as #DIV/0! an empty cell."""
+    from python_calamine import CalamineError, CellError, SheetTypeEnum, load_workbook
+
+    def plain(cell: Any) -> Any:
+        if type(cell) is float:
+            return int(cell) if cell.is_integer() else cell
+        if type(cell) is date:
+            return datetime.combine(cell, time())
+        return cell.value if type(cell) is CellError else cell
+
+    def cells(name: str) -> Sheet:
+        found = book.get_sheet_by_name(name, load_merged_cells=False)
+        rows = found.to_python(skip_empty_area=False, preserve_errors=True)
+        return [list(map(plain, row)) for row in rows]
 
     try:
-        sheets = _sheets(path, options.sheet)
+        with load_workbook(path) as book:
+            names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+            return {n: cells(n) for n in (names if sheet is None else [_named(names, sheet)])}
     except CalamineError as error:
-        raise InputError(
-            f"It is not a workbook that can be read ({error}). Save it again."
-        ) from None
-    cells = _only_table(sheets)
-    top = cells.iloc[: max(options.first_row or 0, options.header_row or 0) + HEAD_ROWS].to_numpy()
-    layout = layout_of([[str(cell).strip() for cell in row] for row in top], options)
-    typed = [[cell.strip() if isinstance(cell, str) else "" for cell in row] for row in top]
-    cells.index = cells.index + 1
-    body = cells.iloc[layout.skip :]
-    blank = [all(isinstance(c, str) and not c.strip() for c in row) for row in body.to_numpy()]
-    return body[[not flag for flag in blank]], with_decimal(layout, typed)
+        raise InputError(f"It is no workbook that can be read ({error}). Save it again.") from None
 
 
-def _sheets(path: Path, sheet: str | int | None) -> dict[str, Any]:
-    with warnings.catch_warnings():
-        # pandas leaves this default of calamine's unset, and we read no merged ranges.
-        warnings.filterwarnings("ignore", ".*load_merged_cells", DeprecationWarning)
-        with pd.ExcelFile(path, engine="calamine") as book:
-            names = book.sheet_names if sheet is None else [_named(book, sheet)]
-            return pd.read_excel(book, names, header=None, dtype=object, na_filter=False)
-
-
-def _named(book: Any, sheet: str | int) -> str:
-    names = book.sheet_names
-    if str(sheet) in names and isinstance(sheet, str):
+def _named(names: list[str], sheet: str | int) -> str:
+    if isinstance(sheet, str) and sheet in names:
         return sheet
     if str(sheet).isdigit() and 1 <= int(sheet) <= len(names):
         return names[int(sheet) - 1]
     raise InputError(unknown("sheet", sheet, names))
 
 
-def _only_table(sheets: dict[str, Any]) -> Any:
+def _filled(row: list[Any]) -> bool:
+    return any(not isinstance(cell, str) or cell.strip() for cell in row)
+
+
+def _only_table(sheets: dict[str, Sheet]) -> Sheet:
     """A cover sheet has no two rows of several cells."""
-    filled = {name: (cells.to_numpy() != "").sum(axis=1) for name, cells in sheets.items()}
-    tables = [name for name in sheets if (filled[name] > 1).sum() > 1]
-    tables = tables or [name for name in sheets if filled[name].any()] or list(sheets)[:1]
+    tables = [n for n in sheets if sum(len(row) - row.count("") > 1 for row in sheets[n]) > 1]
+    tables = tables or [name for name in sheets if any(map(_filled, sheets[name]))]
     if len(tables) > 1:
         raise InputError(f"It has tables on the sheets {listing(tables)}. Choose with --sheet.")
-    return sheets[tables[0]]
+    return sheets[tables[0]] if tables else []

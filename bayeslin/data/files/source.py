@@ -10,9 +10,10 @@ from urllib.parse import unquote
 import numpy as np
 import pandas as pd
 
-from bayeslin.data.files.cleaning import ROW
+from bayeslin.data.files.cleaning import ROW, Needed
 from bayeslin.data.files.options import Options
-from bayeslin.data.files.parts import PACKED, PARQUET, WORKBOOKS, Needed, Part, parts_of
+from bayeslin.data.files.parts import PACKED, PARQUET, WORKBOOKS, Part, parts_of
+from bayeslin.data.table import stacked
 from bayeslin.errors import InputError, listing
 
 TABLES = (".csv", ".tsv", *PARQUET, *WORKBOOKS)
@@ -112,18 +113,10 @@ def joined(pieces: Sequence[Piece], frames: Sequence[Any], needed: Needed = None
     frames = [frame[[n for n in frame if needed is None or n in needed]] for frame in frames]
     kinds = list(map(kinds_in, frames, pieces))
     reduce(alike, kinds)
-    columns = {}
-    for name in {name: 0 for frame in frames for name in frame}:
-        filled = [frame[name] for frame, kind in zip(frames, kinds, strict=True) if name in kind]
-        empty = filled[0].iloc[:0].reset_index(drop=True) if filled else pd.Series(dtype=float)
-        parts = [
-            frame[name] if name in kind else empty.reindex(range(len(frame)))
-            for frame, kind in zip(frames, kinds, strict=True)
-        ]
-        column = pd.concat(parts, ignore_index=True)
-        columns[name] = column.astype("category") if hasattr(empty, "cat") else column
-    index = frames[0].index.append([frame.index for frame in frames[1:]])
-    return pd.DataFrame(columns, index=pd.RangeIndex(len(index)), copy=False).set_axis(index)
+    # An empty column has no type of its own, so it takes that of the other pieces.
+    filled = [frame[list(kind)] for frame, kind in zip(frames, kinds, strict=True) if len(frame)]
+    names = list({name: None for frame in frames for name in frame})
+    return stacked(filled or frames[:1]).reindex(columns=names)
 
 
 def has_labels(frame: Any) -> bool:

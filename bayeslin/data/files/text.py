@@ -13,7 +13,8 @@ from typing import Any, BinaryIO, NamedTuple, TextIO
 
 import pandas as pd
 
-from bayeslin.data.files.layout import HEAD_ROWS, Layout, layout_of, uneven, with_decimal
+from bayeslin.data.files.cleaning import Needed, cleaned
+from bayeslin.data.files.layout import Layout, layout_of, uneven
 from bayeslin.data.files.options import SPACES, Options
 from bayeslin.errors import InputError
 
@@ -25,14 +26,14 @@ PLAIN_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
 def text_layout(path: Path, options: Options) -> Layout:
     """Only the head of the file is read."""
     with path.open(encoding=options.encoding) as file:
-        lines = list(islice(file, max(options.first_row or 0, options.header_row or 0) + HEAD_ROWS))
+        lines = list(islice(file, options.head_rows))
     if any("\0" in line for line in lines):
         raise UnicodeError
     separator = options.separator or _separator(lines)
-    head = [[cell.strip() for cell in row] for row in _split(lines, separator)]
-    if len(lines) >= HEAD_ROWS:
+    head = list(_split(lines, separator))
+    if len(lines) == options.head_rows:
         head.pop()  # a quoted cell with line breaks may have been cut
-    return with_decimal(layout_of(head, replace(options, separator=separator)), head)
+    return layout_of(head, replace(options, separator=separator))
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -67,15 +68,15 @@ def _share_of_numbers(rows: list[list[str]]) -> float:
     return sum(bool(PLAIN_NUMBER.fullmatch(cell)) for cell in cells) / max(len(cells), 1)
 
 
-def parser_options(layout: Layout) -> dict[str, Any]:
+def _parser_options(layout: Layout) -> dict[str, Any]:
     """For `pandas.read_csv`, on a file that stands at its first row of values."""
-    options = layout.options
+    options, texts = layout.options, {*layout.options.text, *layout.codes}
     return {
         "sep": r"\s+" if options.separator == SPACES else options.separator,
         "header": None,
         "names": range(len(layout.names)),
         "index_col": False,
-        "dtype": {j: str for j, name in enumerate(layout.names) if name in options.text},
+        "dtype": {j: str for j, name in enumerate(layout.names) if name in texts},
         "decimal": options.decimal or ".",
         "na_values": options.marks,
         "keep_default_na": False,
@@ -93,15 +94,12 @@ class Span(NamedTuple):
     above: int = 0  # lines before `start`
 
 
-WHOLE = Span()
-
-
-def spans_of(path: Path, layout: Layout, size: int) -> list[Span]:
-    """Cut the file between rows into pieces of about `size` bytes."""
+def spans_of(path: Path, layout: Layout, size: int | None) -> list[Span]:
+    """Cut the file between rows into pieces of about `size` bytes, or leave it whole."""
     spans, start, above, end = [], 0, 0, path.stat().st_size
     with path.open("rb") as file:
         # In UTF-16 a byte that looks like a line end may be half of a letter.
-        while end - start > 1.5 * size and not layout.options.encoding.startswith(WIDE):
+        while size and end - start > 1.5 * size and not layout.options.encoding.startswith(WIDE):
             head = [file.readline() for _ in range(0 if start else layout.skip + 1)]
             block = b"".join([*head, file.read(size), file.readline()])
             if block.count(b'"') % 2:  # perhaps inside a cell that has line breaks
@@ -125,7 +123,7 @@ def _whole_rows(file: BinaryIO, start: int, least: int, layout: Layout) -> bytes
 
 
 def _opened(path: Path, layout: Layout, span: Span) -> TextIO:
-    if span == WHOLE:
+    if span == Span():
         return path.open(encoding=layout.options.encoding)
     with path.open("rb") as file:
         file.seek(span.start)
@@ -133,22 +131,16 @@ def _opened(path: Path, layout: Layout, span: Span) -> TextIO:
     return io.TextIOWrapper(io.BytesIO(block), layout.options.encoding)
 
 
-def within(layout: Layout, span: Span) -> Layout:
-    """Only the first piece of a file has the header, and only the last has the footer."""
-    footer = layout.options.footer_rows if span.stop is None else 0
-    options = replace(layout.options, footer_rows=footer)
-    return replace(layout, skip=0 if span.start else layout.skip, options=options)
-
-
-def read_text(path: Path, layout: Layout, span: Span = WHOLE) -> Any:
-    """The cells below the header, indexed by their row in the file, without blank rows."""
-    separator = layout.options.separator or ","
+def read_text(layout: Layout, span: Span, path: Path, needed: Needed) -> Any:
+    """The span's rows. Only a file's first span has the header, and only its last the footer."""
+    options = layout.options if span.stop is None else replace(layout.options, footer_rows=0)
+    layout = replace(layout, skip=0 if span.start else layout.skip, options=options)
     with _opened(path, layout, span) as file, warnings.catch_warnings():
         warnings.simplefilter("error", pd.errors.ParserWarning)
-        for _ in islice(_split(file, separator), layout.skip):
+        for _ in islice(_split(file, options.separator or ","), layout.skip):
             pass
         try:
-            frame = pd.read_csv(file, **parser_options(layout))
+            frame = pd.read_csv(file, **_parser_options(layout))
         except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
             if "EOF inside string" not in str(error):
                 _blank_rows(path, layout, span)
@@ -160,7 +152,7 @@ def read_text(path: Path, layout: Layout, span: Span = WHOLE) -> Any:
     # The parser pads a short row in silence, which leaves a gap in the last column.
     if frame[_named_width(layout) - 1].isna().any():
         frame = frame[~frame.index.isin(_blank_rows(path, layout, span))]
-    return frame
+    return cleaned(frame, layout, needed, last=span.stop is None)
 
 
 def _named_width(layout: Layout) -> int:

@@ -1,0 +1,51 @@
+"""Rows that are read but not yet encoded, and which of them are left out for their gaps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayeslin.data.arrays import CHOICES
+from bayeslin.data.columns import Columns, gaps_in
+from bayeslin.data.rows import Rows
+from bayeslin.errors import InputError
+
+MOST_BLAMED = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Unencoded:
+    """The columns that a model uses, with NaN for any missing value, weight or count."""
+
+    rows: Rows  # with an X only if that needs no encoding, and a y only if no formula computes it
+    predictors: Columns
+    targets: Columns  # y, or the columns from which a formula computes it
+
+    def take(self, which: np.ndarray | slice) -> "Unencoded":
+        """The rows at these positions, which are in order."""
+        if not isinstance(which, slice) and len(which) == len(self.rows):
+            return self
+        both = (self.predictors, self.targets)
+        predictors, targets = ({name: part[name][which] for name in part} for part in both)
+        return Unencoded(self.rows.take(which), predictors, targets)
+
+    def used(self) -> "Unencoded":
+        """Without the rows whose weight or count is zero."""
+        weights, counts = self.rows.weights, self.rows.counts
+        if weights.all() and counts.all():
+            return self
+        return self.take(np.flatnonzero((weights != 0) & (counts != 0)))
+
+    def complete(self, missing: str) -> tuple[np.ndarray, str]:
+        """The positions of the rows to keep, and the columns to blame for the others."""
+        needed = {**self.targets, "weights": self.rows.weights, "counts": self.rows.counts}
+        columns = (
+            [*needed.items()] if missing == "fill" else [*self.predictors.items(), *needed.items()]
+        )
+        gaps = {name: rows for name, column in columns if (rows := gaps_in(column)).any()}
+        counted = [f"{name!r} ({np.count_nonzero(rows):,})" for name, rows in gaps.items()]
+        more = f" and {len(gaps) - MOST_BLAMED} more" if len(gaps) > MOST_BLAMED else ""
+        blamed = ", ".join(counted[:MOST_BLAMED]) + more
+        if gaps and missing == "raise":
+            raise InputError(f"Values are missing (NaN) in {blamed}. {CHOICES}")
+        dropped = np.logical_or.reduce([np.zeros(len(self.rows), bool), *gaps.values()])
+        return np.flatnonzero(~dropped), blamed

@@ -1,0 +1,67 @@
+"""Tell from a column's distinct texts whether they are words, or numbers and dates in disguise."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+
+from bayeslin.errors import InputError, listing
+
+# A number as people write it: with a sign, a currency, marks between its digits or a percent.
+NUMBER = re.compile(r"[-+\u2212(]?[$€£]? ?-?[.,]?\d[\d.,'\u2019\s]*([eE][-+]?\d+)?\s?[%$€£]?[-)]?")
+WITH_UNIT = re.compile(r"[-+]?[$€£]?[\d.,]+ ?(\D{1,10})|([A-Z]{3} |[A-Z]{1,2}\$|[¥₹₩₽]) ?-?[\d.,]+")
+CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[APap][Mm])?")
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
+DATE = re.compile(
+    r"(\d{1,4}([-/. ])(\d\d?|[A-Za-z]{3,9})\2\d{2,4}|\d{4}[-/.]\d\d?[-/.]\d"
+    r"|([A-Z][a-z]+, )?[A-Z][a-z]{2,8} \d\d?,? \d{4})(,?[ T]\d\d?:\d\d.*)?"
+)
+FEW_LEVELS = 7  # as many whole numbers as this may well be a scale, such as 1, 2, 3 and "4+"
+MANY_TIMES = 100  # more than a day has quarter-hours
+
+
+def are_dates(texts: Collection[str]) -> bool:
+    return sum(bool(DATE.fullmatch(text)) for text in texts) > max(len(texts) / 2, 2)
+
+
+def are_codes(texts: Collection[str]) -> bool:
+    """Whether these are digits of one length, as postcodes are."""
+    return len(set(map(len, texts))) == 1 and all(map(str.isdecimal, texts))
+
+
+def strays_among_numbers(texts: Collection[str]) -> list[str] | None:
+    """The texts that are no numbers, if the rest show that numbers were meant."""
+    strays = [text for text in texts if not NUMBER.fullmatch(text.strip())]
+    numbers = set(texts).difference(strays)
+    measured = len(numbers) > FEW_LEVELS or sum(not n.isdigit() for n in numbers) > 2
+    only_marks = bool(strays) and not any(map(str.isalnum, "".join(strays)))  # as "-" for a gap
+    return strays if (measured or only_marks) and len(numbers) >= 2 * len(strays) else None
+
+
+def require_words(name: str, texts: list[str]) -> None:
+    """Refuse text that would turn measurements into a category for each value."""
+    strays = strays_among_numbers(texts)
+    units = Counter(found[1] or found[2] for found in map(WITH_UNIT.fullmatch, texts) if found)
+    unit, times = units.most_common(1)[0] if units else ("", 0)
+    if are_dates(texts):
+        odd = sorted(texts, key=lambda text: bool(ISO_DATE.fullmatch(text)))
+        fault = (
+            f"dates as text, such as {listing(odd, 2)}. Write them as in 2024-12-31, or convert "
+            "them with pandas.to_datetime and their format"
+        )
+    elif sum(bool(CLOCK.fullmatch(text)) for text in texts) > max(len(texts) / 2, MANY_TIMES):
+        fault = f"times, such as {listing(texts, 2)}. Convert them to numbers, such as hours"
+    elif strays:
+        fault = (
+            f"numbers, but also {listing(strays, 5)}. Correct those cells, or make them missing "
+            'with pandas.to_numeric(..., errors="coerce")'
+        )
+    elif strays is not None and not are_codes(texts):
+        fault = f"numbers as text, such as {listing(texts, 3)}. Convert them with pandas.to_numeric"
+    elif times > max(len(texts) / 2, 2 * FEW_LEVELS):
+        fault = f"numbers with the unit {unit.strip()!r}. Remove the unit from the cells"
+    else:
+        return
+    raise InputError(
+        f"Column {name!r} holds {fault}. "
+        f'If these are categories, use .astype("category"), or C(`{name}`) in a formula.'
+    )
