@@ -1,6 +1,7 @@
 """What every kernel shares: its parameters, their priors, and sums and products."""
 
 import copy
+import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, fields
@@ -45,6 +46,12 @@ def near(value: Any, spread: float = 1.0) -> LogNormal:
     return LogNormal(_numbers("near's value", value), positive("spread", spread))
 
 
+def listed(hyper: Hyper) -> int:
+    """How many values or medians were given one a column, or 0 if one serves them all."""
+    given = hyper.median if isinstance(hyper, LogNormal) else hyper
+    return len(given) if isinstance(given, np.ndarray) and given.ndim else 0
+
+
 def shown(hyper: Hyper) -> str:
     """A short name for a number, a number for each column, or a prior."""
     if isinstance(hyper, np.ndarray) and hyper.ndim:
@@ -76,8 +83,8 @@ class Kernel:
     def with_leaves(self, leaves: Iterator["Simple"]) -> "Kernel":
         raise NotImplementedError
 
-    def outline(self) -> dict[str, Any]:
-        """A table of all but the hyperparameters, as `GP(kernel=...)` takes it."""
+    def outline(self) -> tuple[Any, ...]:
+        """All but the hyperparameters, as the classes and text that compiled code can take."""
         raise NotImplementedError
 
     def terms(self) -> list["Kernel"]:
@@ -109,10 +116,9 @@ class Kernel:
 
     def require_columns(self, columns: int) -> None:
         for name, hyper in self.hypers().items():
-            given = getattr(hyper, "median", None) if isinstance(hyper, LogNormal) else hyper
-            if isinstance(given, np.ndarray) and given.ndim and len(given) != columns:
+            if listed(hyper) not in (0, columns):
                 raise InputError(
-                    f"{name} has {len(given)} values, but X has {columns} columns. "
+                    f"{name} has {listed(hyper)} values, but X has {columns} columns. "
                     "Give one number, or one for each column."
                 )
 
@@ -162,12 +168,9 @@ class Simple(Kernel):
             if isinstance(given, Mapping) and given.keys() - {"spread"} == {"near"}:
                 given = near(given["near"], given.get("spread", 1.0))
             if not isinstance(given, LogNormal):
-                listed = is_fixed(given) and np.ndim(given) == 1
-                given = _numbers(name, given) if listed else checked_positive(name, given)
-            several = isinstance(
-                given.median if isinstance(given, LogNormal) else given, np.ndarray
-            )
-            if several and name not in ("lengthscale", "period"):
+                is_list = is_fixed(given) and np.ndim(given) == 1
+                given = _numbers(name, given) if is_list else checked_positive(name, given)
+            if listed(given) and name not in ("lengthscale", "period"):
                 raise InputError(f"{name} is the same for every column. Give one value.")
             object.__setattr__(self, name, given)
 
@@ -188,9 +191,8 @@ class Simple(Kernel):
     def with_leaves(self, leaves: Iterator["Simple"]) -> Kernel:
         return next(leaves)
 
-    def outline(self) -> dict[str, Any]:
-        own = {f.name: getattr(self, f.name) for f in fields(self)}
-        return {"name": self.name} | own | dict.fromkeys(self.parameters, 1.0)
+    def outline(self) -> tuple[Any, ...]:
+        return type(self), json.dumps(vars(self) | dict.fromkeys(self.parameters, 1.0))
 
     def __repr__(self) -> str:
         given = [(f.name, getattr(self, f.name)) for f in fields(self)]
@@ -219,8 +221,8 @@ class Pair(Kernel):
     def with_leaves(self, leaves: Iterator[Simple]) -> Kernel:
         return type(self)(self.left.with_leaves(leaves), self.right.with_leaves(leaves))
 
-    def outline(self) -> dict[str, Any]:
-        return {type(self).__name__.lower(): [self.left.outline(), self.right.outline()]}
+    def outline(self) -> tuple[Any, ...]:
+        return type(self), self.left.outline(), self.right.outline()
 
 
 class Sum(Pair):
@@ -248,3 +250,11 @@ class Product(Pair):
         return " * ".join(
             f"({k})" if isinstance(k, Sum) else str(k) for k in (self.left, self.right)
         )
+
+
+def from_outline(outline: tuple[Any, ...]) -> Kernel:
+    """The kernel of this `outline`, with 1 for each hyperparameter."""
+    kind, *parts = outline
+    if issubclass(kind, Pair):
+        return kind(*map(from_outline, parts))
+    return kind(**json.loads(parts[0]))

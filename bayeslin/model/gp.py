@@ -1,6 +1,5 @@
 """The Gaussian process: a prior on the regression function itself."""
 
-import json
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -10,7 +9,7 @@ from bayeslin.data.arrays import as_matrix, is_frame
 from bayeslin.data.design import Design
 from bayeslin.data.rows import Rows
 from bayeslin.errors import InputError, UnsupportedError, warn, whole
-from bayeslin.model.covariance import Kernel, LogNormal, shown
+from bayeslin.model.covariance import Kernel, LogNormal, listed, shown
 from bayeslin.model.gp_data import LOG_2PI, Level, Observed, merged, spread_out
 from bayeslin.model.gp_defaults import with_defaults
 from bayeslin.model.hyperparameters import HalfStudentT, Hyper, describe, is_fixed, log_prior
@@ -48,13 +47,13 @@ class GP(Prior):
 
     def __post_init__(self) -> None:
         if self.kernel is not None:
-            object.__setattr__(self, "kernel", resolve_kernel(self.kernel))
+            self.keep(kernel=resolve_kernel(self.kernel))
         if self.inducing is None:
             return
         if np.ndim(self.inducing) == 0:
-            object.__setattr__(self, "inducing", whole("inducing", self.inducing))
+            self.keep(inducing=whole("inducing", self.inducing))
         elif not is_frame(self.inducing):
-            object.__setattr__(self, "inducing", np.array(as_matrix(self.inducing)))
+            self.keep(inducing=np.array(as_matrix(self.inducing)))
         count = self.inducing if isinstance(self.inducing, int) else len(self.inducing)
         if not 1 <= count <= MOST_INDUCING:
             raise InputError(
@@ -125,7 +124,7 @@ class GPModel:
             # Else noiseless y would reward too small a variance, for the jitter that it saves.
             data = data._replace(reference=10 * spread**2)
         sigma = HalfStudentT(3.0, noise_unit) if sigma is None else sigma
-        if isinstance(sigma, LogNormal) and np.ndim(sigma.median):
+        if listed(sigma):
             raise InputError("sigma is one number. For noise that differs by row, give weights=.")
         placed = (data, origin, offset, unit, noise_unit, bool(y_sd), float(rows.counts.sum()))
         model = cls(design, prior, likelihood, kernel, sigma, intercept, *placed)
@@ -144,15 +143,10 @@ class GPModel:
         """The shape of each learned hyperparameter. A lengthscale is one a column."""
         several = (len(self.unit),) if len(self.unit) > 1 else ()
         return {
-            name: several if name.endswith("lengthscale") or _is_listed(hyper) else ()
+            name: several if name.endswith("lengthscale") or listed(hyper) else ()
             for name, hyper in self.hypers.items()
             if not is_fixed(hyper)
         }
-
-    @property
-    def outline(self) -> str:
-        """The form of the kernel and the shapes of what is learned, as JSON."""
-        return json.dumps([self.kernel.outline(), self.shapes])
 
     @property
     def defaults(self) -> set[str]:
@@ -223,13 +217,9 @@ def _moments(values: np.ndarray, weights: np.ndarray) -> tuple[Any, Any]:
     return mean, np.where(sd > 4 * EPS * np.abs(mean), sd, 0.0)
 
 
-def _is_listed(hyper: Hyper) -> bool:
-    return isinstance(hyper, LogNormal) and np.ndim(hyper.median) > 0
-
-
 def _scalar(hyper: Hyper) -> Hyper:
     """With one column, a prior for each column is a prior on one number."""
-    single = _is_listed(hyper) and len(hyper.median) == 1
+    single = isinstance(hyper, LogNormal) and listed(hyper) == 1
     return hyper._replace(median=float(hyper.median[0])) if single else hyper
 
 

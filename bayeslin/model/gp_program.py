@@ -1,31 +1,30 @@
 """The Gaussian process as a NumPyro program over its hyperparameters, with f integrated out."""
 
-import json
 from typing import Any
 
 import jax.numpy as jnp
 import numpyro
 from jax.lax import stop_gradient
-from jax.scipy.linalg import solve_triangular
+from jax.scipy.linalg import cho_solve, solve_triangular
 from numpyro.distributions import ImproperUniform, constraints
 
-from bayeslin.model.covariance import Kernel
+from bayeslin.model.covariance import Kernel, from_outline
 from bayeslin.model.gp_data import JITTER, LOG_2PI, Level, Observed
 from bayeslin.model.hyperparameters import Hyper, log_prior
-from bayeslin.model.kernels import resolve_kernel
 
 
-def gp_program(outline: str, hypers: dict[str, Hyper], data: Observed) -> None:
+def gp_program(
+    outline: Any, hypers: dict[str, Hyper], shapes: dict[str, Any], data: Observed
+) -> None:
     """`y ~ MultivariateNormal(intercept, kernel(X, X) + sigma^2 / weights)`.
 
-    `outline` is `GPModel.outline`. Compiled code takes it as a constant.
+    `outline` is the kernel's, and `shapes` has that of each hyperparameter that is learned.
     """
-    table, shapes = json.loads(outline)
     values = dict(hypers)
     for name, shape in shapes.items():
-        values[name] = numpyro.sample(name, ImproperUniform(constraints.positive, (), tuple(shape)))
+        values[name] = numpyro.sample(name, ImproperUniform(constraints.positive, (), shape))
         numpyro.factor(f"{name}_prior", log_prior(hypers[name], values[name]).sum())
-    numpyro.factor("y", log_evidence(resolve_kernel(table).at(values), values["sigma"], data))
+    numpyro.factor("y", log_evidence(from_outline(outline).at(values), values["sigma"], data))
 
 
 def log_evidence(kernel: Kernel, sigma: Any, data: Observed) -> Any:
@@ -42,16 +41,16 @@ def log_evidence(kernel: Kernel, sigma: Any, data: Observed) -> Any:
 
 def _exact(cov: Any, y: Any, level: Level) -> Any:
     """The slope in the covariance has a closed form, cheaper than differentiating its factor."""
-    L = jnp.linalg.cholesky(stop_gradient(cov), symmetrize_input=False)
-    whiten = solve_triangular(L, jnp.eye(len(y)), lower=True)
-    ones, z = level.present * whiten.sum(axis=1), whiten @ y
+    L = jnp.linalg.cholesky(stop_gradient(cov).T, symmetrize_input=False)
+    ones, z = solve_triangular(L, jnp.stack([jnp.full(len(y), level.present), y], 1), lower=True).T
     precision = ones @ ones + level.precision
     b = (ones @ z + level.precision * level.mean) / precision
     residual = z - b * ones
     misfit = residual @ residual + level.precision * (b - level.mean) ** 2
     value = -(misfit + jnp.log(precision)) / 2 - jnp.log(jnp.diag(L)).sum()
-    alpha, mean = residual @ whiten, ones @ whiten
-    slope = (jnp.outer(alpha, alpha) + jnp.outer(mean, mean) / precision - whiten.T @ whiten) / 2
+    alpha, mean = solve_triangular(L, jnp.stack([residual, ones], 1), lower=True, trans=1).T
+    inverse = cho_solve((L, True), jnp.eye(len(y))).T  # LAPACK's order, which needs no copy
+    slope = (jnp.outer(alpha, alpha) + jnp.outer(mean, mean) / precision - inverse) / 2
     return value + jnp.sum(slope * (cov - stop_gradient(cov)))
 
 

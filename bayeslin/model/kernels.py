@@ -14,31 +14,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bayeslin.errors import InputError, is_number, unknown
-from bayeslin.model.covariance import Kernel, Product, Simple, Sum, near
+from bayeslin.errors import InputError, canonical, is_number, unknown
+from bayeslin.model.covariance import Kernel, Simple
 from bayeslin.model.distances import TOUCHING, squared_distances
 from bayeslin.model.hyperparameters import Hyper
 from bayeslin.model.namespace import namespace
-
-__all__ = [
-    "KERNELS",
-    "RBF",
-    "Constant",
-    "Kernel",
-    "Linear",
-    "Matern",
-    "Periodic",
-    "Product",
-    "RationalQuadratic",
-    "Sum",
-    "near",
-]
 
 FAR = 100.0  # exp(-100) is as good as 0, and keeps slow subnormal numbers out of LAPACK
 
 
 class Radial(Simple):
-    """A kernel that depends on r alone."""
+    """A kernel that depends on r alone. A subclass writes `profile` and `decay`."""
 
     lengthscale: Hyper
 
@@ -265,8 +251,6 @@ KERNELS: dict[str, type[Simple]] = {
 
 def resolve_kernel(given: Any) -> Kernel:
     """A kernel from itself, its name, `{"name": ..., **keywords}`, or a "sum" or "product" list."""
-    from bayeslin.model.resolve import canonical
-
     if isinstance(given, Kernel):
         return given
     if isinstance(given, type) and issubclass(given, Simple):

@@ -1,9 +1,9 @@
 """Predictions of a Gaussian process, at one setting of its hyperparameters or over draws."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -27,6 +27,17 @@ COMPONENTS = 256  # the draws of the hyperparameters that a prediction averages 
 MOST_JOINT = 10_000  # distinct rows in a joint sample: their covariance takes 800 MB
 
 
+class GPHistory(NamedTuple):
+    """Each iteration of the search on all the rows, the start included.
+
+    `objective` is minus the log of what is maximized, and `values` has each learned
+    hyperparameter by name, as (iterations, ...).
+    """
+
+    objective: np.ndarray
+    values: Values
+
+
 class Curve:
     """The posterior of `intercept + f`, given a value for every hyperparameter."""
 
@@ -47,8 +58,8 @@ class Curve:
             return self.solved.project(covariance(self.kernel, X, self.solved.support).T)
 
     def marginals(self, X: np.ndarray) -> np.ndarray:
-        """The mean and the variance at shifted rows, as (2, rows)."""
-        found = np.empty((2, len(X)))
+        """The mean and the variance at these rows, as (2, rows)."""
+        X, found = X - self.model.origin, np.empty((2, len(X)))
         for part in blocks(len(X), min(len(self.solved.support), 2000)) if len(X) else ():
             prior = self.kernel.linearize(X[part], None)[0]
             found[:, part] = self._moments(prior, *self._project(X[part]))
@@ -112,7 +123,7 @@ def normal_draws(cov: np.ndarray, draws: int, rng: np.random.Generator) -> np.nd
     return found
 
 
-def _mixture(curves: Iterator[Curve], X: np.ndarray, weights: np.ndarray, noise: bool) -> Mixture:
+def _mixture(curves: Iterable[Curve], X: np.ndarray, weights: np.ndarray, noise: bool) -> Mixture:
     means, variances = [], []
     for curve in curves:
         mean, variance = curve.marginals(X)
@@ -164,12 +175,11 @@ class GPPoint(Posterior):
         return {"intercept": intervals_of(Mixture(mean, sd, NormalNoise()), level)}
 
     def mean(self, X: np.ndarray) -> np.ndarray:
-        return self._curve.marginals(X - self.model.origin)[0]
+        return self._curve.marginals(X)[0]
 
     def predictive(self, rows: Rows, noise: bool) -> Parts:
         for part in blocks(*rows.X.shape):
-            X = rows.X[part] - self.model.origin
-            yield part, _mixture(iter([self._curve]), X, rows.weights[part], noise)
+            yield part, _mixture([self._curve], rows.X[part], rows.weights[part], noise)
 
     def sample(self, rows: Rows, noise: bool, rng: np.random.Generator) -> np.ndarray:
         return self._curve.sample(rows, noise, POINT_DRAWS, rng)
@@ -210,7 +220,7 @@ class GPDraws(Draws):
 
     def _mixture(self, X: np.ndarray, weights: np.ndarray, noise: bool) -> Mixture:
         curves = self._curves(group[0] for group in self._groups(COMPONENTS))
-        return _mixture(curves, X - self.model.origin, weights, noise)
+        return _mixture(curves, X, weights, noise)
 
     def mean(self, X: np.ndarray) -> np.ndarray:
         parts = [X[part] for part in blocks(len(X), COMPONENTS)]
@@ -228,8 +238,6 @@ class GPDraws(Draws):
         return found
 
     def log_likelihood(self, rows: Rows) -> np.ndarray:
-        where, curves = (
-            _observations(self.model, rows),
-            self._curves(range(len(self.flat["sigma"]))),
-        )
+        where = _observations(self.model, rows)
+        curves = self._curves(range(len(self.flat["sigma"])))
         return np.array([curve.leave_one_out(rows, where) for curve in curves])

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayeslin.data.rows import Rows
+from bayeslin.data.rows import Rows, blocks
 from bayeslin.results.posterior import Posterior
 
 
@@ -15,17 +15,34 @@ def widened(posterior: Posterior, rows: Rows) -> Rows:
     that of a level drawn by those shares.
     """
     encoder = posterior.model.design.encoder
-    if not (encoder.indicators and posterior.has_spread and "coef" in posterior.estimates):
+    if not (encoder.indicators and posterior.has_spread):
         return rows
     variance, indicators = np.zeros(len(rows)), set(encoder.indicators)
     for term in encoder.terms().values():
         columns = [j for j in term if j in indicators]
         shares = rows.X[:, columns]
         if len(unseen := np.flatnonzero(((shares > 0) & (shares < 1)).any(axis=1))):
-            shares = shares[unseen]
-            coef, sd = posterior.estimates["coef"][columns], posterior.sds["coef"][columns]
-            variance[unseen] += np.maximum(shares @ (coef**2 + sd**2) - (shares @ coef) ** 2, 0)
+            over_levels = _linear if "coef" in posterior.estimates else _curved
+            variance[unseen] += over_levels(posterior, rows.X[unseen], columns)
     noise = float(posterior.estimates["sigma"]) ** 2
     if not (noise > 0 and variance.any() and np.isfinite(variance).all()):
         return rows
     return replace(rows, weights=1 / (1 / rows.weights + variance / noise))
+
+
+def _linear(posterior: Posterior, X: np.ndarray, columns: list[int]) -> np.ndarray:
+    """The variance of a level's coefficient. The reference level's is 0."""
+    coef, sd = posterior.estimates["coef"][columns], posterior.sds["coef"][columns]
+    return np.maximum(X[:, columns] @ (coef**2 + sd**2) - (X[:, columns] @ coef) ** 2, 0)
+
+
+def _curved(posterior: Posterior, X: np.ndarray, columns: list[int]) -> np.ndarray:
+    """The mean square by which a Gaussian process at each level misses its value at the shares."""
+    levels, variance = np.eye(len(columns) + 1, len(columns)), np.empty(len(X))
+    for part in blocks(len(X), len(levels) * X.shape[1]):
+        shares, each = X[part, columns], np.repeat(X[part, None], len(levels), axis=1)
+        each[..., columns] = levels
+        means = posterior.mean(np.vstack(each)).reshape(len(each), -1)
+        shares = np.column_stack([shares, 1 - shares.sum(axis=1)])
+        variance[part] = np.sum(shares * (means - posterior.mean(X[part])[:, None]) ** 2, axis=1)
+    return variance

@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import numpyro.distributions as dist
 import pytest
 
 import bayeslin as bl
+from bayeslin.model.covariance import from_outline
 from bayeslin.model.kernels import (
     KERNELS,
     RBF,
@@ -11,7 +14,6 @@ from bayeslin.model.kernels import (
     Matern,
     Periodic,
     RationalQuadratic,
-    resolve_kernel,
 )
 
 
@@ -27,6 +29,17 @@ def test_every_kernel_is_a_covariance_on_several_columns(name, rng):
     np.testing.assert_allclose(K, K.T, atol=1e-13)
     assert np.linalg.eigvalsh(K).min() > -1e-12
     np.testing.assert_allclose(kernel.linearize(X, None)[0], np.diag(K))
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_every_kernel_has_the_gradient_that_differences_give(name, rng):
+    A, B, W = rng.normal(size=(5, 2)), rng.normal(size=(4, 2)), rng.normal(size=(5, 4))
+    kernel = fixed(name)
+    (slopes,) = kernel.linearize(A, B)[1](W)
+    for parameter, value in kernel.hypers().items():
+        up, down = (replace(kernel, **{parameter: value * np.exp(h)}) for h in (1e-5, -1e-5))
+        expected = np.sum(W * (up(A, B) - down(A, B))) / 2e-5
+        assert np.sum(slopes[parameter]) == pytest.approx(expected, rel=1e-6)
 
 
 def test_periodic_sums_squared_sines_over_the_columns(rng):
@@ -52,12 +65,14 @@ def test_names_and_tables_give_the_same_kernel_as_objects():
     }
     kernel = Linear() + Matern(nu=1.5) * Periodic(7) + RationalQuadratic(alpha=bl.near(2))
     assert repr(bl.GP(table).kernel) == repr(kernel)
-    assert resolve_kernel(kernel.outline()).outline() == kernel.outline()
+    assert repr(from_outline(kernel.outline())) == repr(
+        kernel.at(dict.fromkeys(kernel.hypers(), 1))
+    )
 
 
 def test_a_printed_kernel_is_the_code_that_makes_it():
     kernel = (RBF([1, 2], bl.near(3)) + Constant(2)) * Linear()
-    assert repr(eval(repr(kernel), vars(bl.kernels))) == repr(kernel)
+    assert repr(eval(repr(kernel), vars(bl.kernels) | {"near": bl.near})) == repr(kernel)
     assert repr(kernel).startswith("(RBF(lengthscale=[1, 2], variance=near(3")
 
 

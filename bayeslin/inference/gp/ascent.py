@@ -12,12 +12,16 @@ SAME_PEAK = 0.25  # two points whose logarithms differ by less are on one peak
 
 
 class Peak(NamedTuple):
-    """Where a climb ended. `curvature` estimates minus the Hessian there."""
+    """A climb, from start to end. `curvature` estimates minus the Hessian at the end."""
 
     value: float
-    logs: np.ndarray
+    trail: list[np.ndarray]
     curvature: np.ndarray
     converged: bool
+
+    @property
+    def logs(self) -> np.ndarray:
+        return self.trail[-1]
 
 
 def climb(
@@ -30,7 +34,7 @@ def climb(
 ) -> Peak:
     """Go uphill until less than `tolerance` is left to gain, or a known peak is reached."""
     value, gradient = objective(logs)
-    slope = gradient()
+    slope, trail = gradient(), [logs]
     H = np.diag(np.maximum(np.abs(slope), 2.0)) if curvature is None else curvature
     gain = 0.0 if curvature is not None else np.inf
     for _ in range(max_iter):
@@ -40,7 +44,7 @@ def climb(
         step = _direction(objective, logs, slope, H)
         # The last gain guards against an estimate of the curvature that is still too high.
         if not slope @ step / 2 > tolerance * (1 if gain < 100 * tolerance else 1e-3):
-            return Peak(value, logs, H, True)
+            return Peak(value, trail, H, True)
         step *= min(1.0, LONGEST_STEP / np.abs(step).max())
         while True:
             ahead = np.clip(logs + step, objective.lower, objective.upper)
@@ -49,12 +53,13 @@ def climb(
             if reached > value + 1e-4 * max(slope @ (ahead - logs), 0):
                 break
             if promised < tolerance or np.abs(step).max() < 1e-7:  # rounding error has taken over
-                return Peak(value, logs, H, True)
+                return Peak(value, trail, H, True)
             step *= np.clip(promised / (2 * (promised + value - reached)), 0.1, 0.5)
         new_slope = gradient()
         H = _updated(H, ahead - logs, slope - new_slope)
         gain, value, logs, slope = reached - value, reached, ahead, new_slope
-    return Peak(value, logs, H, False)
+        trail.append(logs)
+    return Peak(value, trail, H, False)
 
 
 def _direction(

@@ -7,5 +7,7 @@ from bayeslin.model.gp import GPModel
 from bayeslin.results.gp import GPPoint
 
 
-def fit(model: GPModel, run: Run, *, starts: int = 3, max_iter: int = 500) -> GPPoint:
-    return best_point(Objective.of(model, "none"), run.seed, starts, max_iter)
+def fit(
+    model: GPModel, run: Run, *, starts: int = 3, max_iter: int = 500, history: bool = False
+) -> GPPoint:
+    return best_point(Objective.of(model, "none"), run.seed, starts, max_iter, history)

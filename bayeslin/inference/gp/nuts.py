@@ -12,8 +12,9 @@ from bayeslin.model.gp import GPModel
 from bayeslin.results.gp import GPDraws
 from bayeslin.results.posterior import Chains
 
-# So few rows may fit both noise and a short wiggle. That bend needs short steps, which are cheap.
-FEW_ROWS = 60
+# Few rows may fit both noise and a short wiggle. That bend needs short steps, which are cheap.
+# With many, the posterior is close to normal, and each step is costly.
+FEW_ROWS, MANY_ROWS = 60, 200
 
 
 def fit(
@@ -26,7 +27,8 @@ def fit(
     target_accept: float | None = None,
 ) -> GPDraws:
     if target_accept is None:
-        target_accept = 0.98 if len(model.data.y) <= FEW_ROWS else 0.9
+        rows = len(model.data.y)
+        target_accept = 0.98 if rows <= FEW_ROWS else 0.9 if rows <= MANY_ROWS else 0.8
     plan = Sampling.checked(draws, chains, warmup, target_accept)
     require_spread(model)
     rng, shape = np.random.default_rng(run.seed), (plan.chains, plan.draws)

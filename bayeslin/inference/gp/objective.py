@@ -1,6 +1,5 @@
 """What the search maximizes, over one vector: the logs of the learned hyperparameters."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -26,15 +25,6 @@ def jacobian(hyper: Hyper) -> float:
     return float(not is_numpyro(hyper))
 
 
-def places_of(shapes: dict[str, Any]) -> dict[str, Any]:
-    """Where each learned hyperparameter lies in the vector: a position or a slice."""
-    places, size = dict[str, Any](), 0
-    for name, shape in shapes.items():
-        places[name] = slice(size, size + shape[0]) if shape else size
-        size += math.prod(shape)
-    return places
-
-
 @dataclass(frozen=True, eq=False)
 class Objective:
     """The log evidence of `data`, plus the log priors.
@@ -47,15 +37,18 @@ class Objective:
     data: Observed
     priors: str
     hypers: dict[str, Hyper]
-    places: dict[str, Any]
+    places: dict[str, np.ndarray]  # where each learned hyperparameter lies in the vector
     centre: np.ndarray
     lower: np.ndarray
     upper: np.ndarray
 
     @classmethod
     def of(cls, model: GPModel, priors: str) -> "Objective":
-        hypers, places = model.hypers, places_of(model.shapes)
-        centre, lower, upper = np.empty((3, sum(map(math.prod, model.shapes.values()))))
+        hypers, places, size = model.hypers, {}, 0
+        for name, shape in model.shapes.items():
+            places[name] = np.arange(size, size + np.prod(shape, dtype=int)).reshape(shape)
+            size += places[name].size
+        centre, lower, upper = np.empty((3, size))
         for name, place in places.items():
             centre[place] = middle = np.log(typical(hypers[name]))
             natural = np.log(model.noise_unit) if name == "sigma" else middle
@@ -85,7 +78,7 @@ class Objective:
         def gradient() -> np.ndarray:
             found = solved.gradient()
             for name, place in self.places.items():
-                slope[place] += found[name] if isinstance(place, slice) else np.sum(found[name])
+                slope[place] += found[name] if place.ndim else np.sum(found[name])
             return slope
 
         value = solved.log_evidence + prior

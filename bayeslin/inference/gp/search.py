@@ -7,39 +7,54 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from bayeslin.errors import ConvergenceWarning, warn, whole
+from bayeslin.errors import ConvergenceWarning, flag, warn, whole
 from bayeslin.inference.gp.ascent import Peak, climb, measured_curvature
 from bayeslin.inference.gp.objective import Objective
 from bayeslin.inference.gp.starts import lengthscale_bands, period_bands, screened
 from bayeslin.model.blas_threads import threads_for
 from bayeslin.model.gp_data import Observed
-from bayeslin.results.gp import GPPoint
+from bayeslin.results.gp import GPHistory, GPPoint
 
 FIRST_ROWS, SECOND_ROWS, GROWTH = 200, 600, 5
 ROUGH = 1e-2  # the gain in log density that is not worth a step, while comparing peaks
 RIVAL = 5.0  # a peak this close to the highest, in log density, is tried on more rows
 
 
-def best_point(objective: Objective, seed: int, starts: Any, max_iter: Any) -> GPPoint:
+def best_point(
+    objective: Objective, seed: int, starts: Any, max_iter: Any, history: Any
+) -> GPPoint:
     """The fit at the highest peak."""
     starts, max_iter = whole("starts", starts), whole("max_iter", max_iter)
-    peak, notes = highest(objective, seed, starts, max_iter), []
-    if not peak.converged:
-        notes.append(
-            f"The search has not converged after {max_iter} steps. "
-            "Raise max_iter=, or fix some of the kernel's parameters."
-        )
-        warn(notes[0], ConvergenceWarning)
-    return GPPoint.at(objective.model, objective.values(peak.logs), tuple(notes))
+    history, peak = flag("history", history), highest(objective, seed, starts, max_iter)
+    fault = (
+        f"The search has not converged after {max_iter} steps. "
+        "Raise max_iter=, or fix some of the kernel's parameters."
+    )
+    return point_at(objective, peak.trail, history, None if peak.converged else fault)
+
+
+def point_at(objective: Objective, trail: Any, history: bool, fault: str | None) -> GPPoint:
+    """The fit at the end of an optimizer's trail of logarithms, with any fault as a warning."""
+    if fault:
+        warn(fault, ConvergenceWarning)
+    point = GPPoint.at(objective.model, objective.values(trail[-1]), (fault,) if fault else ())
+    if history:
+        with threads_for(objective.data):
+            losses = np.array([-objective(logs)[0] for logs in trail])
+        values = {name: np.exp(trail)[:, place] for name, place in objective.places.items()}
+        point.extras["history"] = GPHistory(losses, values)
+    return point
 
 
 def highest(
     objective: Objective, seed: int, starts: int = 3, max_iter: int = 500, rough: bool = False
 ) -> Peak:
+    """The highest peak that is found, with the steps that were taken to it on all the rows."""
     if not objective.places:
-        return Peak(0.0, objective.centre, np.empty((0, 0)), True)
+        return Peak(0.0, [objective.centre], np.empty((0, 0)), True)
     stages = list(_stages(objective, np.random.default_rng(seed)))
     begun: list[tuple[np.ndarray, Any]] = []
+    earlier: list[np.ndarray] = []
     for number, stage in enumerate(stages):
         found: list[Peak] = []
         with threads_for(stage.data):
@@ -56,7 +71,7 @@ def highest(
                 found.append(climb(stage, logs, curvature, ROUGH, max_iter, found))
             peaks = _rivals(found)
             if stage is objective:
-                begun = [(peaks[0].logs, peaks[0].curvature)]
+                begun, earlier = [(peaks[0].logs, peaks[0].curvature)], peaks[0].trail[:-1]
                 break
             if number == 1 and len(objective.centre) <= 30:
                 measured = measured_curvature(stage, peaks[0].logs, 1e-2)
@@ -65,7 +80,8 @@ def highest(
         begun = [(peak.logs, _grown(peak.curvature, stage, ratio)) for peak in peaks]
     tolerance = 1e-9 if len(objective.data.y) <= SECOND_ROWS else 1e-5
     with threads_for(objective.data):
-        return climb(objective, *begun[0], ROUGH if rough else tolerance, max_iter)
+        last = climb(objective, *begun[0], ROUGH if rough else tolerance, max_iter)
+    return last._replace(trail=earlier + last.trail)
 
 
 def _explains_most(objective: Objective, logs: np.ndarray) -> bool:

@@ -24,7 +24,7 @@ def lengthscale_bands(objective: Objective, count: int) -> list[Band]:
         place
         for name, place in objective.places.items()
         if name.endswith("lengthscale")
-        and not name.startswith("periodic")
+        and name.replace("lengthscale", "period") not in objective.hypers  # which has no units
         and (name in model.defaults or not isinstance(objective.hypers[name], LogNormal))
     ]
     if not places or len(Z) < 2:
@@ -58,7 +58,7 @@ def period_bands(objective: Objective) -> list[Band]:
             hyper = objective.hypers[name]
             # Twice a period fits too, so stay closer than that to a stated guess.
             reach = 0.3 * hyper.spread if isinstance(hyper, LogNormal) else 1.2
-            for j in np.atleast_1d(np.arange(len(objective.centre))[place]):
+            for j in place.flat:
                 middle = objective.centre[j]
                 low = max(middle - reach, objective.lower[j])
                 high = min(middle + reach, objective.upper[j])

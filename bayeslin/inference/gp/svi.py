@@ -6,16 +6,17 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro
 
-from bayeslin.errors import ConvergenceWarning, warn, whole
+from bayeslin.errors import InputError, canonical, flag, whole
 from bayeslin.inference.delta import find_mode
 from bayeslin.inference.gp.objective import Objective, jacobian
+from bayeslin.inference.gp.search import point_at
 from bayeslin.inference.gp.target import Target, completed, posterior_of, require_spread, target_of
 from bayeslin.inference.options import Run
 from bayeslin.inference.variational import approximate
 from bayeslin.model.blas_threads import one_thread
 from bayeslin.model.gp import GPModel
+from bayeslin.model.hyperparameters import ScaleFree
 from bayeslin.model.program import flat
-from bayeslin.model.resolve import canonical
 from bayeslin.results.gp import GPPoint
 from bayeslin.results.posterior import Chains, Posterior
 
@@ -24,14 +25,22 @@ PARTICLES = 32
 
 
 def fit(
-    model: GPModel, run: Run, *, guide: str = "delta", draws: int = 1000, max_iter: int = 1000
+    model: GPModel,
+    run: Run,
+    *,
+    guide: str = "delta",
+    draws: int = 1000,
+    max_iter: int = 1000,
+    history: bool = False,
 ) -> Posterior:
     guide = canonical("guide", guide, ["delta", "diagonal", "full"])
     draws, max_iter = whole("draws", draws, 4), whole("max_iter", max_iter)
+    if flag("history", history) and guide != "delta":
+        raise InputError("history goes with guide='delta'. Leave it out.")
     if model.is_conjugate:
-        return GPPoint.at(model, model.hypers)
+        return point_at(Objective.of(model, "mode"), np.empty((1, 0)), history, None)
     if guide == "delta":
-        return _mode(model, run, max_iter)
+        return _mode(Objective.of(model, "mode"), run.seed, max_iter, history)
     require_spread(model)
     target = target_of(Objective.of(model, "logs"), run.seed, diagonal=guide == "diagonal")
     rng, size = np.random.default_rng(run.seed), len(target.root)
@@ -52,16 +61,14 @@ def fit(
     return posterior_of(model, Chains(completed(model, learned, (1, draws), rng), {}), notes)
 
 
-def _mode(model: GPModel, run: Run, max_iter: int) -> GPPoint:
-    target = target_of(Objective.of(model, "mode"), run.seed)
+def _mode(objective: Objective, seed: int, max_iter: int, history: bool) -> GPPoint:
+    target = target_of(objective, seed)
     start, step = ({"position": np.full(len(target.root), value)} for value in (0.0, 1.0))
-    found = find_mode(_whitened, (target, True), start, step, tol=TOLERANCE, max_iter=max_iter)
-    notes: tuple[str, ...] = ()
-    if not found.converged:
-        notes = (f"SVI has not converged after {max_iter} steps. Raise max_iter=, or use 'map'.",)
-        warn(notes[0], ConvergenceWarning)
-    learned = target.values(found.values["position"])[0]
-    return GPPoint.at(model, model.hypers | {name: v[()] for name, v in learned.items()}, notes)
+    found = find_mode(_whitened, (target, True), start, step, None, TOLERANCE, max_iter, history)
+    positions = found.values["position"][None] if found.trail is None else found.trail
+    trail = np.log(target.axis.at(ScaleFree(), positions @ target.root.T)[0])
+    fault = f"SVI has not converged after {max_iter} steps. Raise max_iter=, or use 'map'."
+    return point_at(objective, trail, history, None if found.converged else fault)
 
 
 def _whitened(target: Target, for_mode: bool) -> None:

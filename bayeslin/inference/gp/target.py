@@ -1,6 +1,5 @@
 """The NumPyro program in coordinates where its posterior is close to standard normal."""
 
-import json
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from bayeslin.errors import InputError
 from bayeslin.inference.coordinates import Axis
 from bayeslin.inference.gp.ascent import measured_curvature
-from bayeslin.inference.gp.objective import Objective, places_of
+from bayeslin.inference.gp.objective import Objective
 from bayeslin.inference.gp.search import highest
 from bayeslin.model.blas_threads import one_thread, threads_for
 from bayeslin.model.gp import GPModel
@@ -25,8 +24,9 @@ WIDEST = 2.0  # the largest sd, in a logarithm, that the curvature at the mode i
 class Target(NamedTuple):
     """The hyperparameters lie at `root @ position` along `axis`, which has an entry for each."""
 
-    outline: str
+    outline: Any
     hypers: dict[str, Hyper]
+    places: dict[str, np.ndarray]
     data: Observed
     axis: Axis
     root: np.ndarray
@@ -34,9 +34,8 @@ class Target(NamedTuple):
     def values(self, position: Any) -> tuple[dict[str, Any], Any]:
         """The learned hyperparameters, and the log Jacobian of the map to them."""
         flat, density = self.axis.at(ScaleFree(), position @ self.root.T)
-        places = places_of(json.loads(self.outline)[1])
         log_jacobian = (density + namespace(flat).log(flat)).sum(axis=-1)
-        return {name: flat[..., place] for name, place in places.items()}, log_jacobian
+        return {name: flat[..., place] for name, place in self.places.items()}, log_jacobian
 
     def log_joint(self, values: dict[str, Any]) -> Any:
         # Imported here, because a program found on disk runs without NumPyro.
@@ -44,7 +43,10 @@ class Target(NamedTuple):
 
         from bayeslin.model.gp_program import gp_program
 
-        return log_density(gp_program, (self.outline, self.hypers, self.data), {}, values)[0]
+        shapes = {name: place.shape for name, place in self.places.items()}
+        return log_density(gp_program, (self.outline, self.hypers, shapes, self.data), {}, values)[
+            0
+        ]
 
     def log_density(self, position: Any) -> Any:
         values, log_jacobian = self.values(position)
@@ -77,7 +79,8 @@ def target_of(objective: Objective, seed: int, diagonal: bool = False) -> Target
     stretch = np.minimum(value / above / (1 - share), WIDEST / sd)
     axis: Any = (np.log(above / (1 - share)), stretch, lower, upper)
     root = np.diag(np.diag(curvature) ** -0.5) if diagonal else root
-    return Target(model.outline, objective.hypers, model.data, Axis(*axis), root)
+    outline = model.kernel.outline()
+    return Target(outline, objective.hypers, objective.places, model.data, Axis(*axis), root)
 
 
 def require_spread(model: GPModel) -> None:

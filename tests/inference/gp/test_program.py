@@ -138,7 +138,8 @@ def test_a_variational_posterior_is_close_to_quadrature(guide, small, grid):
 
 def test_svi_finds_the_mode_that_map_does(small):
     prior = bl.GP(Matern(lengthscale=dist.Gamma(3.0, 6.0)))
-    svi, mode = (bl.fit(*small, prior=prior, method=method) for method in ("svi", "map"))
+    svi, mode = (bl.fit(*small, prior=prior, method=m, history=True) for m in ("svi", "map"))
+    assert svi.history.objective[-1] == pytest.approx(mode.history.objective[-1], abs=1e-6)
     np.testing.assert_allclose(svi.summary().estimate, mode.summary().estimate, rtol=3e-4)
 
 

@@ -193,6 +193,34 @@ def test_far_from_few_rows_the_sd_is_about_that_of_y():
     assert 0.5 < bl.fit(np.arange(8), y, prior="gp").predict([1000]).sd[0] / y.std() < 3
 
 
+@both
+def test_the_history_falls_from_the_start_to_the_fit(method, rng, tmp_path):
+    x, y = sine(rng)
+    X = np.column_stack([x, rng.uniform(size=80)])
+    fit = bl.fit(X, y, prior="gp", method=method, history=True)
+    objective, values = fit.history
+    assert len(objective) > 5
+    assert np.all(np.diff(objective) < 0)
+    np.testing.assert_allclose(values["lengthscale"][-1], fit.kernel.lengthscale)
+    kernel = Matern(2.5, values["lengthscale"][0], values["variance"][0])
+    start = bl.fit(X, y, prior=bl.GP(kernel), sigma=values["sigma"][0])
+    if method == "mle":
+        assert objective[[0, -1]] == pytest.approx([-start.log_evidence, -fit.log_evidence])
+    plain = bl.fit(X, y, prior="gp", method=method)
+    assert (plain.sigma, plain.history) == (fit.sigma, None)
+    fit.save(tmp_path / "fit.nc")
+    np.testing.assert_array_equal(bl.load(tmp_path / "fit.nc").history.objective, objective)
+
+
+def test_the_interval_at_an_unseen_level_allows_for_its_unknown_effect(rng):
+    (x, y), group = sine(rng, 200), np.arange(200) % 4
+    effects = np.array([0, 3, -2, 1])
+    fit = bl.fit("y ~ x + C(g)", data={"x": x, "g": group, "y": y + effects[group]}, prior="gp")
+    with pytest.warns(bl.DataWarning, match="not seen"):
+        found = fit.predict({"x": [0.5, 0.5], "g": [-1, 1]})
+    np.testing.assert_allclose(found.sd, [np.hypot(effects.std(), 0.2), 0.2], rtol=0.2)
+
+
 def test_a_search_that_is_cut_short_warns(rng):
     with pytest.warns(bl.ConvergenceWarning, match="max_iter"):
         bl.fit(*sine(rng), prior="gp", max_iter=1)
