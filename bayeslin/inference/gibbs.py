@@ -100,9 +100,8 @@ def _sample(
         return runner.run(lambda chain, n: program(target, chain, gain, thin, n), chains, count)
 
     with Runner(plan.chains * (plan.warmup + plan.draws), progress) as runner:
-        for gain, part in zip(
-            GAINS, np.array_split(np.arange(plan.warmup), len(GAINS)), strict=True
-        ):
+        parts = np.array_split(np.arange(plan.warmup), len(GAINS))
+        for gain, part in zip(GAINS, parts, strict=True):
             if len(part):
                 chains, record = stage(len(part), gain)
                 seen = np.sqrt(np.mean(record["w"] ** 2, axis=(0, 1)))
@@ -118,15 +117,11 @@ def _advance(target: Target, chain: Any, gain: Any, thin: Any, count: Any) -> tu
         key, state, record = carry
         key, used = jax.random.split(key)
         state, row = sweep(target, state, used, gain), i // thin.astype(int)
-        return (
-            key,
-            state,
-            {name: rows.at[row].set(getattr(state, name)) for name, rows in record.items()},
-        )
+        record = {name: rows.at[row].set(getattr(state, name)) for name, rows in record.items()}
+        return key, state, record
 
     key, state = jax.random.wrap_key_data(chain[0], impl="threefry2x32"), chain[1]
     record = {n: jax.numpy.zeros((PIECE_STEPS, len(getattr(state, n)))) for n in ("position", "w")}
-    key, state, record = jax.lax.fori_loop(
-        0, (count * thin).astype(int), step, (key, state, record)
-    )
+    sweeps = (count * thin).astype(int)
+    key, state, record = jax.lax.fori_loop(0, sweeps, step, (key, state, record))
     return (jax.random.key_data(key), state), record

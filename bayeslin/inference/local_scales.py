@@ -92,39 +92,30 @@ class LocalCoordinates(NamedTuple):
 
 def local_coordinates(system: System, mixing: Mixing) -> LocalCoordinates:
     """Coordinates centred on what ridge regression suggests."""
-    priors, marginal = (
-        system.model.priors,
-        Marginal(replace(system, model=with_normal_prior(system.model))),
-    )
+    priors = system.model.priors
+    marginal = Marginal(replace(system, model=with_normal_prior(system.model)))
     sigma, tau = marginal.best()
     k = float(marginal.penalty(sigma, tau))
-    sizes = np.sqrt(marginal.spectrum.ridge(k) ** 2 + sigma**2 * marginal.spectrum.variances(k))
+    ridge = marginal.spectrum.ridge(k)
+    sizes = np.sqrt(ridge**2 + sigma**2 * marginal.spectrum.variances(k))
     if system.model.is_horseshoe:
-        tau = (
-            priors.tau
-            if is_fixed(priors.tau)
-            else 0.2 * np.median(sizes) / mixing.common(sigma, 1.0)
-        )
-    guesses = (
-        (sigma, (2 * max(system.dof, 1)) ** -0.5),
-        (tau, 0.5),
-        (sizes.max(initial=sigma), 3.0),
+        guess = 0.2 * np.median(sizes) / mixing.common(sigma, 1.0)
+        tau = priors.tau if is_fixed(priors.tau) else guess
+    axes = (
+        _axis(priors.sigma, sigma, (2 * max(system.dof, 1)) ** -0.5),
+        _axis(priors.tau, tau, 0.5),
+        _axis(priors.slab, sizes.max(initial=sigma), 3.0),
     )
-    stated = (priors.sigma, priors.tau, priors.slab)
-    axes = tuple(_axis(hyper, *guess) for hyper, guess in zip(stated, guesses, strict=True))
+    hypers = Hypers((priors.sigma, priors.tau, priors.slab), axes)
     # Only a column that stands out starts with a large local scale.
-    standing_out = np.abs(marginal.spectrum.ridge(k)) / mixing.common(sigma, tau) / 3
+    standing_out = np.abs(ridge) / mixing.common(sigma, tau) / 3
     centre = np.log(np.maximum(standing_out, 1)) * (mixing.law == "half_cauchy")
-    return LocalCoordinates(
-        priors, Ridge.of(system), mixing, Hypers(stated, axes), centre, system.unshrunk
-    )
+    return LocalCoordinates(priors, Ridge.of(system), mixing, hypers, centre, system.unshrunk)
 
 
 def _axis(hyper: Hyper, guess: float, width: float) -> Axis:
     """An axis that weighs the guess against the prior."""
     axis = Axis.around(hyper, guess, width)
-    return (
-        axis.moved(*locate(lambda x: axis.at(hyper, x)[1] - x**2 / 2))
-        if not is_fixed(hyper)
-        else axis
-    )
+    if is_fixed(hyper):
+        return axis
+    return axis.moved(*locate(lambda x: axis.at(hyper, x)[1] - x**2 / 2))

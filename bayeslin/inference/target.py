@@ -34,13 +34,11 @@ class Robust(NamedTuple):
 
     def values(self, position: Any) -> tuple[dict[str, Any], Any]:
         """The likelihood's hyperparameters, and the log prior density of their coordinates."""
-        names = sorted(self.axes)
-        found = [
-            self.axes[n].at(self.noise.hypers[n], position[..., i]) for i, n in enumerate(names)
-        ]
-        return {n: value for n, (value, _) in zip(names, found, strict=True)}, sum(
-            f[1] for f in found
-        )
+        values, total = {}, 0.0
+        for i, name in enumerate(sorted(self.axes)):
+            values[name], density = self.axes[name].at(self.noise.hypers[name], position[..., i])
+            total += density
+        return values, total
 
 
 class Target(NamedTuple):
@@ -58,11 +56,9 @@ class Target(NamedTuple):
     def sampled_size(self) -> int:
         """The coordinates after these are independent standard normals, and need no sampler."""
         plain = self.robust is None and is_fixed(self.form.priors.intercept)
-        return (
-            self.form.scales_size
-            if plain and isinstance(self.form, LocalCoordinates)
-            else self.size
-        )
+        if plain and isinstance(self.form, LocalCoordinates):
+            return self.form.scales_size
+        return self.size
 
     def split(self, position: Any) -> tuple[Any, dict[str, Any], Any]:
         """The position of `form`, the likelihood's hyperparameters, and their log density."""
@@ -70,13 +66,10 @@ class Target(NamedTuple):
             return position, {}, 0.0
         xp, first, family = namespace(position), len(self.robust.axes), self.robust.noise.family
         values, total = self.robust.values(position)
-        shift = family.sigma_shift(**values) - family.sigma_shift(
-            **self.robust.values(0 * position)[0]
-        )
-        x_sigma = (
-            position[..., first]
-            + (not is_fixed(self.form.priors.sigma)) * shift / self.form.sigma_axis.width
-        )
+        x_sigma, (central, _) = position[..., first], self.robust.values(0 * position)
+        if not is_fixed(self.form.priors.sigma):
+            shift = family.sigma_shift(**values) - family.sigma_shift(**central)
+            x_sigma = x_sigma + shift / self.form.sigma_axis.width
         return xp.concatenate([x_sigma[..., None], position[..., first + 1 :]], -1), values, total
 
     def log_density(self, position: Any) -> Any:

@@ -64,14 +64,12 @@ class Horseshoe(Prior):
         if self.expected is not None and self.tau is not None:
             raise InputError("expected and tau each set the prior's strength. Give only one.")
         plain = is_number(self.slab) and self.slab == np.inf
-        checked = {
-            "expected": None if self.expected is None else positive("expected", self.expected),
-            "slab": np.inf if plain else checked_positive("slab", self.slab),
-            "tau": checked_positive("tau", self.tau),
-            "free": as_columns(self.free),
-        }
-        for name, value in checked.items():
-            object.__setattr__(self, name, value)
+        self.keep(
+            expected=None if self.expected is None else positive("expected", self.expected),
+            slab=np.inf if plain else checked_positive("slab", self.slab),
+            tau=checked_positive("tau", self.tau),
+            free=as_columns(self.free),
+        )
 
     def free_columns(self, columns: int) -> Sequence[Any]:
         return self.free

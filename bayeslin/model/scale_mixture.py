@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bayeslin.model.horseshoe import LocalShrinkage
 from bayeslin.model.namespace import namespace
+from bayeslin.model.shrinkage import Shrinkage
 from bayeslin.model.system import System
 
 
@@ -21,9 +23,11 @@ class Mixing(NamedTuple):
     @classmethod
     def of(cls, density: Any) -> "Mixing | None":
         """The prior as a scale mixture, if it is one of these three."""
-        laws = {None: "half_cauchy", 0.0: "constant", 1.0: "rayleigh"}
-        law = laws.get(getattr(density, "l1_ratio", None))
-        return cls(law, density) if law else None
+        if isinstance(density, LocalShrinkage):
+            return cls("half_cauchy", density)
+        if isinstance(density, Shrinkage) and density.l1_ratio in (0, 1):
+            return cls("rayleigh" if density.l1_ratio else "constant", density)
+        return None
 
     def common(self, sigma: Any, tau: Any) -> Any:
         """s, the scale that all the coefficients share."""
