@@ -5,7 +5,6 @@ from scipy import stats
 
 from bayeslin.checks.evidence import ALPHA, FLAGGED, NOT_APPLICABLE, Evidence, Finding, judged
 from bayeslin.data.rows import blocks
-from bayeslin.errors import listing
 
 LEAST_INFLATION = 10.0  # the customary limit, which two columns reach at a correlation of 0.95
 MOST_PAIRED = 10_000  # columns of wide data that are compared with one another
@@ -32,7 +31,7 @@ def collinearity(evidence: Evidence) -> Finding:
         return _pairs(evidence, n)
     system = evidence.least_squares.system
     if system.dependent:
-        text = f"The columns {listing(system.dependent, 8)} are linearly dependent."
+        text = f"{len(system.dependent):,} of the columns are linearly dependent."
         return Finding(FLAGGED, text, 0.0, system.dependent, _step(evidence))
     root = system.unshrunk.root
     scatter = fit.model.design.moments
@@ -82,9 +81,10 @@ def _pairs(evidence: Evidence, n: float) -> Finding:
 
 
 def _step(evidence: Evidence) -> str:
-    if not len(evidence.fit.model.priors.shrunk):
+    model = evidence.fit.model
+    if not len(model.priors.shrunk):
         return "Drop or combine some, or fit with prior='normal', which steadies the estimates."
-    return (
-        "Predictions hold, but these coefficients lean on the prior: read them together. To keep "
-        "fewer, use bl.select(fit) or prior='horseshoe'."
-    )
+    step = "Predictions hold, but these coefficients lean on the prior: read them together."
+    if model.is_horseshoe:
+        return step
+    return f"{step} To keep fewer, use bl.select(fit) or prior='horseshoe'."

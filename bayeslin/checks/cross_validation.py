@@ -66,9 +66,9 @@ def _result(fit: Fit, found: HeldOut) -> Loo:
     unreliable, notes = labels_at(rows, high[np.argsort(-found.k[high])]), list(found.notes)
     if unreliable:
         notes.append(
-            f"Pareto k is above {limit:.2f} for {named_rows(unreliable)}. The fit leans on them, "
-            "so their scores are too high. Look at them with bl.check, or try "
-            "likelihood='student_t' or a stronger prior. If they are many, score held-out rows "
+            f"Pareto k is above {limit:.2f} for {named_rows(unreliable)}. The fit leans on such a "
+            "row, so its score is too high. Look for outliers with bl.check, or try "
+            "likelihood='student_t' or a stronger prior. If such rows are many, score others "
             "with fit.score."
         )
     coords = {"row": row_labels(rows)}
@@ -134,7 +134,8 @@ def compare(fits: Mapping[Any, Fit]) -> Table:
         f"{names[0]} predicts best"
         + (f", but not clearly better than {', '.join(close[1:])}." if close[1:] else ".")
     ]
-    notes += [f"{name}: {note}" for name in names for note in results[name].notes]
+    for note in dict.fromkeys(note for name in names for note in results[name].notes):
+        notes.append(f"{', '.join(str(n) for n in names if note in results[n].notes)}: {note}")
     if counts.sum() > MOST_STACKED:
         notes.append(f"The weights come from a random subsample of {MOST_STACKED:,} rows.")
     for name in names:

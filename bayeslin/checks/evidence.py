@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special, stats
 
-from bayeslin.checks.inputs import copies
+from bayeslin.checks.inputs import copies, response_columns
 from bayeslin.checks.least_squares import flat_system
 from bayeslin.checks.residuals import (
     Residuals,
@@ -88,6 +88,12 @@ class Evidence:
         model = self.fit.model
         crowded = len(self.fit.names) + 1 > WIDE * model.n
         return bool(crowded and model.kind == "linear" and len(model.priors.shrunk))
+
+    @property
+    def or_log(self) -> str:
+        """The advice to take logarithms, if y is positive and is still as it was given."""
+        is_raw = response_columns(self.fit) == [self.fit.model.design.encoder.response]
+        return " Or model log(y) in a formula." * bool(is_raw and self.rows.y.min() > 0)
 
     @cached_property
     def is_sorted(self) -> bool:

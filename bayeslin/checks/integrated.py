@@ -14,7 +14,6 @@ from bayeslin.checks.inputs import thinned
 from bayeslin.checks.residuals import PINNED
 from bayeslin.data.rows import Rows
 from bayeslin.model.hyperparameters import is_fixed
-from bayeslin.model.likelihoods import NormalNoise
 from bayeslin.model.linear import LinearModel
 from bayeslin.model.shrinkage import Shrinkage
 from bayeslin.model.system import system_of
@@ -86,14 +85,13 @@ def _densities(rows: Rows, mean: np.ndarray, variance: np.ndarray, sigma: np.nda
 
     A row that the others cannot predict at all gets NaN out of sample.
     """
-    scale = sigma[:, None] / np.sqrt(rows.weights)
-    z, leverage = (rows.y - mean) / scale, variance * rows.weights
+    noise = sigma[:, None] ** 2 / rows.weights
+    square, leverage = (rows.y - mean) ** 2 / noise, variance * rows.weights
     left = 1 - np.minimum(rows.counts, 1) * leverage
     left[:, left.max(axis=0) < PINNED] = np.nan
     left = np.maximum(left, 1e-14)
 
-    def density(z: np.ndarray, spread: np.ndarray) -> np.ndarray:
-        sd = np.sqrt(spread)
-        return NormalNoise.log_density(z / sd) - np.log(sd * scale)
+    def density(square: np.ndarray, spread: np.ndarray) -> np.ndarray:
+        return -0.5 * (square / spread + np.log(2 * np.pi * noise * spread))
 
-    return density(z / left, 1 + leverage / left), density(z, 1 + leverage)
+    return density(square / left**2, 1 + leverage / left), density(square, 1 + leverage)

@@ -70,7 +70,7 @@ def normality(evidence: Evidence) -> Finding:
             text = "The noise looks normal, on which a robust likelihood loses little."
             return judged(plain.pvalue, False, text)
     if skew**2 / 6 > kurtosis**2 / 24 or (abs(skew) > 1 and _is_lopsided(scores)):
-        step = "The noise is skewed: model log(y) or sqrt(y) in a formula."
+        step = "The noise is skewed: model another function of y, such as log(y) if y is positive."
     elif kurtosis > 0:
         step = f"The tails are heavy: {_robust_step(evidence)}."
     else:
@@ -87,9 +87,11 @@ def _is_lopsided(scores: np.ndarray) -> bool:
 def _robust_step(evidence: Evidence) -> str:
     if evidence.fit.model.kind == "gp":
         return "lower the weights= of the far rows, or fit bs(x) with likelihood='student_t'"
-    if evidence.is_robust:
-        return "use likelihood='student_t' with df learned, or give the far rows weights= of 0"
-    return "fit with likelihood='student_t' or 'huber'"
+    if not evidence.is_robust:
+        return "fit with likelihood='student_t' or likelihood='huber'"
+    if evidence.fit.model.likelihood.hypers().keys() - evidence.fit.model.fixed:
+        return "look for a missing column, or leave the far rows out"
+    return "use likelihood='student_t' with df learned, or leave the far rows out"
 
 
 def outliers(evidence: Evidence) -> Finding:
@@ -113,12 +115,11 @@ def outliers(evidence: Evidence) -> Finding:
     moves_fit = np.any(size[found] ** 2 * leverage >= 1 - leverage)
     gross = far.max() >= GROSS * np.sqrt(2 * np.log(evidence.fit.model.n))
     matters = moves_fit or gross or squares[found].sum() >= LEAST_SHARE * squares.sum()
-    labels = labels_at(rows, found[np.argsort(-far, kind="stable")])
     return judged(
         p[beyond].min(),
         bool(matters),
-        f"Beyond what chance allows, and up to {far.max():.1f} sds out: {named_rows(labels)}.",
-        labels,
+        f"Beyond what chance allows: {len(found):,} of the rows, up to {far.max():.1f} sds out.",
+        labels_at(rows, found[np.argsort(-far, kind="stable")]),
         f"Look for errors in these rows. If they are real, {_robust_step(evidence)}.",
     )
 

@@ -54,7 +54,7 @@ def linearity(evidence: Evidence) -> Finding:
         faulty.any(),
         f"The best missing term, a {kind}, explains {share[order[0]]:.1%} of what is left.",
         columns,
-        f"Add a term such as {term} to a formula, model log(y), or fit with prior='gp'.",
+        f"Add a term such as {term} to a formula, or fit with prior='gp'.{evidence.or_log}",
     )
 
 
@@ -143,7 +143,7 @@ def homoscedasticity(evidence: Evidence) -> Finding:
     faulty = (p < ALPHA) & (ratio >= LEAST_RATIO)
     worst = int(faulty.argmax())
     named = [(str(name),) for name in sources[faulty & (r > r[worst] / 2)]]
-    step = "Give weights=, each one over its row's variance, or model log(y) in a formula."
+    step = f"Give weights=, each one over its row's variance.{evidence.or_log}"
     if sources[worst] == WEIGHTS:
         step = "The weights do not match the noise: each should be one over its row's variance."
     return judged(

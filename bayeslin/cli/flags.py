@@ -83,5 +83,6 @@ file = together(
     flag("--footer-rows", type=int, help="How many rows at the end are not data."),
     flag("--na", metavar="MARK", multiple=True, default=(), help="Means missing. Repeatable."),
     columns("--text", "A column of categories that look like numbers."),
+    columns("--numbers", "A column of numbers whose leading zeros look like codes."),
     flag("--date-format", metavar="FORMAT", help="Such as %d/%m/%Y."),
 )

@@ -24,14 +24,22 @@ def input_paths(settings: Settings) -> list[Path]:
 
 
 def pieces_in(
-    path: Path, settings: Settings, text: Iterable[str] = (), whole: bool = False
+    path: Path,
+    settings: Settings,
+    fit: Fit | None = None,
+    text: Iterable[str] = (),
+    whole: bool = False,
 ) -> list[Piece]:
-    """The table, with these columns read as text besides those that the settings name."""
-    options = Options(**settings.get("file", {})).checked()
-    size = None if whole else PIECE_BYTES
-    pieces = pieces_of(path, replace(options, text=(*options.text, *text)), size)
+    """The table, with a fit's columns read as in training, and these others as text."""
+    given = options = Options(**settings.get("file", {})).checked()
+    if fit:
+        encoder = fit.model.design.encoder
+        text = (*given.text, *encoder.text_columns, *text)
+        numbers = (*given.numbers, *(name for name in encoder.columns if name not in text))
+        options = replace(given, text=text, numbers=numbers)
+    pieces = pieces_of(path, options, None if whole else PIECE_BYTES)
     if path == settings.get("data"):
-        require_columns(options.text, pieces[0].names)
+        require_columns([*given.text, *given.numbers], pieces[0].names)
     return pieces
 
 
@@ -42,7 +50,7 @@ def held_out_rows(settings: Settings, fit: Fit) -> dict[str, Any]:
     encoder, weights = fit.model.design.encoder, settings.get("weights")
     if not encoder.finds_y:
         raise InputError("This fit was given its response apart from its table. Use its score.")
-    pieces = pieces_in(settings["held_out"], settings, encoder.text_columns, whole=True)
+    pieces = pieces_in(settings["held_out"], settings, fit, whole=True)
     needed = [*encoder.columns, *response_columns(fit), *filter(None, [weights])]
     require_present(needed, pieces[0].names, settings["held_out"])
     frame = joined(pieces, [piece.read(needed) for piece in pieces], needed)

@@ -27,6 +27,9 @@ PHRASES = {
     "X lacks the columns": "The table lacks the columns",
     "bl.select(fit) or ": "",
     "with bl.check": "in the report",
+    "with fit.score": "with --held-out",
+    "Periodic(period=12)": "--set prior.kernel.period=12",
+    "period=bayeslin.near(12)": "--set prior.kernel.period.near=12",
     "data=True": "--rows",
     "data=False": "--no-rows",
 }

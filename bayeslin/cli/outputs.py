@@ -84,6 +84,8 @@ def _as_text(frame: Any, separator: str, header: bool) -> str:
     frame = pd.DataFrame(
         {name: inert(cells) if cells.dtype.kind == "O" else cells for name, cells in frame.items()}
     )
+    # Python's floats give the same digits as NumPy's, in half the time.
+    frame = frame.astype(dict.fromkeys(frame.select_dtypes("float64"), object))
     names = inert(frame.columns.to_series()).tolist()
     return frame.to_csv(sep=separator, index=False, header=header and names, lineterminator="\n")
 

@@ -58,7 +58,7 @@ def run_predict(path: Path, settings: Settings, keep: tuple[str, ...], noise: bo
     fit, level = load_fit(path), settings.get("level", 0.95)
     encoder = fit.model.design.encoder
     copied = [name for name in keep if name not in (*encoder.columns, weights)]
-    pieces = pieces_in(settings["data"], settings, [*encoder.text_columns, *copied])
+    pieces = pieces_in(settings["data"], settings, fit, copied)
     require_present(encoder.columns, pieces[0].names, settings["data"])
     require_columns([*keep, *filter(None, [weights])], pieces[0].names)
     spread = f"with {100 * level:g}% intervals" if fit.posterior.has_spread else "without intervals"

@@ -11,13 +11,14 @@ import numpy as np
 
 from bayeslin import __version__
 from bayeslin.checks.assumptions import check
+from bayeslin.checks.inputs import named
 from bayeslin.checks.least_squares import compare_ols
 from bayeslin.cli import words
 from bayeslin.cli.config import Settings
 from bayeslin.cli.inputs import held_out_rows, input_paths, load_fit
 from bayeslin.cli.messages import as_flags
 from bayeslin.cli.outputs import check_outputs, write_text
-from bayeslin.errors import InputError, listing
+from bayeslin.errors import InputError
 from bayeslin.model.likelihoods import NormalNoise
 from bayeslin.results.fit import Fit
 
@@ -76,7 +77,7 @@ def report_of(fit: Fit, level: float, held_out: dict[str, Any]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"listing": listing, "as_flags": as_flags}
+    environment.filters |= {"listing": named, "as_flags": as_flags}
     is_robust = not isinstance(model.likelihood, NormalNoise)
     others = summary.drop(index=coefficients, columns=["per_sd", "p_positive"], errors="ignore")
     return environment.get_template("report.html").render(
@@ -113,7 +114,7 @@ def _coefficients(fit: Fit, summary: Any, level: float) -> Grid:
         terms = summary.index.isin([*fit.model.labels("coef"), "intercept"])
         return _grid(summary[terms], [f"Least squares is not shown. {beside}"])
     order = ["estimate", "lower", "upper", "ols", "ols_lower", "ols_upper", "distance"]
-    table = beside[[name for name in [*order, "r_hat", "ess"] if name in beside]]
+    table = beside[[name for name in order if name in beside]]
     return _grid(table, beside.attrs["notes"])
 
 
@@ -149,7 +150,7 @@ def _pictures(fit: Fit, level: float, held_out: dict[str, Any]) -> dict[str, lis
          "The effect of one sd of each column, so that different units can be compared."),
         ("predictions", some, plot.predictive, held_out | {"level": level},
          f"The predictions and the {which} rows."),
-        ("predictions", some and posterior.has_draws, plot.ppc, held_out,
+        ("predictions", some, plot.ppc, held_out,
          f"Data simulated from the model should be spread as the {which} rows are."),
         ("predictions", some and posterior.has_spread, plot.calibration, held_out,
          f"Intervals should hold the {which} rows as often as they claim to."),
@@ -172,7 +173,8 @@ def _picture(axes: Any, caption: str) -> Picture:
     import matplotlib.pyplot as plt
 
     figure, png = np.ravel(axes)[0].get_figure(root=True), io.BytesIO()
-    figure.savefig(png, format="png", dpi=DPI, metadata={"Software": None})
+    figure.set_dpi(DPI)
+    figure.canvas.print_png(png, metadata={"Software": None})  # savefig would draw it twice
     plt.close(figure)
     return Picture(
         base64.b64encode(png.getvalue()).decode(), round(88 * figure.get_figwidth()), caption

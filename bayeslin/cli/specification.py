@@ -17,6 +17,8 @@ from bayeslin.model.resolve import resolve_likelihood, resolve_prior
 
 PASSED = ("method", "intercept", "sigma", "standardize", "seed")
 KERNEL_PARTS = ("kernel", "sum", "product")
+# What a prior or a likelihood without a name must be, if it has this keyword.
+IMPLIED = {"kernel": "gp", "inducing": "gp", "l1_ratio": "elastic_net", "df": "student_t"}
 
 
 @dataclass(frozen=True)
@@ -92,8 +94,8 @@ def model_of(settings: Settings) -> dict[str, Any]:
     model = {key: _value(key, settings[key]) for key in PASSED if key in settings}
     for key, resolve in (("prior", resolve_prior), ("likelihood", resolve_likelihood)):
         if isinstance(given := settings.get(key), dict):
-            name = "gp" if {"kernel", "inducing"} & given.keys() else "normal"
-            given = {"name": "elastic_net" if "l1_ratio" in given else name} | _table(given)
+            name = next((IMPLIED[keyword] for keyword in given if keyword in IMPLIED), "normal")
+            given = {"name": name} | _table(given)
         if given is not None:
             model[key] = resolve(given)
     if str(model.get("method")).strip().lower() != "gp":  # which `fit` explains

@@ -41,6 +41,8 @@ APPROXIMATED = "The posterior was approximated by variational inference, and may
 COMPLAINT = re.compile("not converged|poor approximation")
 MOST_EFFECTS = 5
 
+Change = tuple[str, bool]  # what changes, and whether it is a number or a level
+
 
 def number(value: Any, digits: int = 4) -> str:
     """A few significant digits, with no exponent for everyday sizes.
@@ -87,21 +89,24 @@ def main_effects(fit: Fit, summary: Any) -> list[str]:
     clear = table.lower * table.upper > 0 if "lower" in table else table.estimate != 0
     order = table.per_sd[clear].abs().sort_values(ascending=False).index[:MOST_EFFECTS]
     for j, row in table.loc[order].iterrows():
-        ends = sorted(np.abs([row.lower, row.upper])) if "lower" in table else []
+        (change, is_numeric), step = changes[j], 1
+        if is_numeric:  # one unit says little of a column that runs to thousands
+            step = 10 ** int(np.log10(max(fit.model.scaling.sd[j] / 10, 1)))
+            change = f"A rise of {step:,} in {change}"
+        ends = sorted(step * np.abs([row.lower, row.upper])) if "lower" in table else []
         interval = f" ({' to '.join(number(end, 3) for end in ends)})" if ends else ""
-        way = "more" if row.estimate > 0 else "less"
-        size = number(abs(row.estimate), 3)
-        found.append(f"{changes[j]} goes with {size}{interval} {way} of {encoder.response}.")
+        size, way = number(step * abs(row.estimate), 3), "more" if row.estimate > 0 else "less"
+        found.append(f"{change} goes with {size}{interval} {way} of {encoder.response}.")
     return found
 
 
-def _changes(encoder: Encoder) -> dict[int, str]:
-    """What a step means, for each column that can move alone: none of a product or a curve."""
+def _changes(encoder: Encoder) -> dict[int, Change]:
+    """For each column that can move alone: none of a product or a curve."""
     if (recipe := encoder.recipe) is None:
-        return {j: f"One unit more of {name}" for j, name in enumerate(encoder.names)}
+        return {j: (name, True) for j, name in enumerate(encoder.names)}
     factors = [[recipe.factors[j] for j in block.factors] for block in recipe.blocks]
     uses = Counter(name for each in factors for f in each for name in f.expression.columns)
-    found: dict[int, str] = {}
+    found: dict[int, Change] = {}
     start = 0
     for (first, *others), (term, names, _) in zip(factors, recipe.groups(), strict=False):
         if not others and all(uses[name] == 1 for name in first.expression.columns):
@@ -110,11 +115,11 @@ def _changes(encoder: Encoder) -> dict[int, str]:
     return found
 
 
-def _steps(term: str, factor: Factor) -> list[str]:
+def _steps(term: str, factor: Factor) -> list[Change]:
     if isinstance(factor, Numeric):
-        return [f"One unit more of {term}"] * (len(factor.suffixes) == 1)
+        return [(term, True)] * (len(factor.suffixes) == 1)
     base, levels = factor.levels[factor.reference], () if factor.contrasts else factor.levels
-    return [f"For {term}, {level} in place of {base}" for level in levels if level != base]
+    return [(f"For {term}, {level} in place of {base}", False) for level in levels if level != base]
 
 
 class Convergence(NamedTuple):

@@ -190,6 +190,15 @@ def test_the_suggested_spline_clears_the_flag_and_counts_as_one_term(rng):
     assert set(table.loc[["linearity", "collinearity"], "verdict"]) == {"ok"}
 
 
+@pytest.mark.parametrize(("left", "advised"), [("y", True), ("log(y)", False), ("signed", False)])
+def test_the_logarithm_is_advised_only_where_it_can_still_be_taken(left, advised):
+    X, _, noise = parts()
+    y = np.exp(3 + 0.2 * X["c0"] ** 2 + 0.1 * noise)
+    table = bl.check(bl.fit(f"{left} ~ c0", data=X.assign(y=y, signed=y - 30)))
+    assert "linearity" in table.flagged
+    assert ("log(y)" in table.loc["linearity", "next_step"]) == advised
+
+
 def test_a_process_is_checked_on_what_it_assumes(published):
     data = pd.read_csv(published / "papers/mcycle.csv")
     table = bl.check(bl.fit("accel ~ times", data=data, prior="gp"))

@@ -42,6 +42,7 @@ def test_least_squares_from_file_to_predictions_matches_statsmodels(run, houses)
         ("--weights rooms", {"weights": "rooms"}),
         ("--counts rooms", {"counts": "rooms"}),
         ("--set prior.scale=2 --set sigma=20", {"prior": bl.Normal(scale=2), "sigma": 20}),
+        ("--set likelihood.df=4 --method mle", {"likelihood": bl.StudentT(4), "method": "mle"}),
         ("--likelihood huber --method mle", {"likelihood": "huber", "method": "mle"}),
     ],
 )
@@ -109,6 +110,14 @@ def test_levels_that_look_like_numbers_are_found_again_in_predicting(run, houses
     run(f"{FIT} --text district -o fit.nc")
     expected = bl.fit(houses, "price").predict(houses).mean
     assert_allclose(run("predict fit.nc houses.csv").table()["mean"], expected)
+
+
+def test_numbers_with_leading_zeros_stay_numbers_in_predicting(run, houses):
+    houses.assign(rooms=houses.rooms.map("{:03}".format)).to_csv("houses.csv", index=False)
+    run(f"{FIT} --numbers rooms -o fit.nc")
+    result = run("predict fit.nc houses.csv --quiet")
+    assert_allclose(result.table()["mean"], bl.fit(houses, "price").predict(houses).mean)
+    assert result.stderr == ""
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.parquet"])

@@ -86,7 +86,7 @@ def test_the_report_sets_the_coefficients_beside_least_squares(run, houses, smal
     expected = [*ours, theirs.params["area"], *theirs.conf_int(0.1).loc["area"]]
     start = page.texts.index("area") + 1
     assert list(map(float, page.texts[start : start + 6])) == pytest.approx(expected, rel=1e-3)
-    assert f"One unit more of area goes with {ours.estimate:.3g} (" in page.text
+    assert f"A rise of 1 in area goes with {ours.estimate:.3g} (" in page.text
     assert f"{fit.score(houses).coverage_95:.1%}" in page.texts
     assert set(bl.check(fit).index) <= set(page.texts)
 
@@ -113,6 +113,12 @@ def test_a_sampler_that_has_not_converged_is_the_first_thing_said(run, houses, s
     text = Page(result.stdout).text
     assert text.index("do not rely on") < text.index("The model takes")
     assert "4 chains of 10 draws" in text
+
+
+def test_the_effect_of_a_column_in_thousands_is_for_a_round_step(houses):
+    fit = bl.fit("price ~ area", data=houses.assign(area=100 * houses.area))
+    (sentence,) = words.main_effects(fit, fit.summary())
+    assert sentence.startswith(f"A rise of 100 in area goes with {100 * fit.coef[0]:.3g} (")
 
 
 def test_an_effect_is_put_in_words_only_if_its_column_can_move_alone(houses):
