@@ -3,8 +3,8 @@
 python benchmarks/sweep.py [--cpu] [WORD ...]
 
 Words pick the tables (fits, results, estimator, commands) or the rows whose names have them.
-Cold is the first call in a new process, with its imports and with compiled code on disk. Warm is
-the second. `--cpu` counts CPU seconds, for a busy machine.
+Cold is the first call in a new process, with its imports and the loading of any saved fit, and
+with compiled code on disk. Warm is the second. `--cpu` counts CPU seconds, for a busy machine.
 """
 
 import os

@@ -23,6 +23,7 @@ from bayeslin.results.tree import work_of
 
 MOST_SMOOTHED = 2_000  # rows: beyond them, only the influential ones get every draw
 SCREENING_DRAWS = 256
+SCREENING_SCALES = 64  # as precise as those, where only sigma and tau are drawn
 INFLUENTIAL = 0.25  # the variance of a row's log density, from which its weights need smoothing
 ALWAYS_SMOOTHED = 200  # the most influential rows, whose k is found in any case
 DOUBTFUL_K = 0.5  # beyond this, the weights have no variance
@@ -63,7 +64,7 @@ def held_out(fit: Fit) -> HeldOut:
 def _densities(posterior: Any, most: int, rows: Rows) -> Iterator[tuple[Any, Any, np.ndarray]]:
     """By blocks of rows: the log densities to reweight, those in sample, and the counts."""
     few = thinned(posterior, most)
-    for part in blocks(len(rows), 8 * count_of(few) + rows.X.shape[1]):  # these stay in the cache
+    for part in blocks(len(rows), 8 * count_of(few) + rows.X.shape[1]):  # so it stays in the cache
         some = rows.take(part)
         if isinstance(posterior, Conjugate):
             yield *given_scales(posterior, few, some), some.counts
@@ -88,7 +89,8 @@ def _smoothed(fit: Fit, rows: Rows) -> HeldOut:
 
 def _screened(fit: Fit, rows: Rows) -> HeldOut:
     """Plain importance sampling from a few draws, and smoothing only where it is needed."""
-    parts, draws = [], min(count_of(fit.posterior), SCREENING_DRAWS)
+    most = SCREENING_SCALES if isinstance(fit.posterior, Conjugate) else SCREENING_DRAWS
+    parts, draws = [], min(count_of(fit.posterior), most)
     for outside, inside, counts in _densities(fit.posterior, draws, rows):
         share = np.minimum(counts, 1)
         kept = log_sum((1 - share) * outside) if np.any(share < 1) else np.log(draws)

@@ -52,17 +52,17 @@ def sensitivity(fit: Fit) -> Sensitivity:
     'prior and data pull apart'
     """
     model = require(fit).model
-    if isinstance(model.prior, Flat) and not model.log_priors(fit.posterior.estimates):
-        raise UnsupportedError(
-            "A flat prior is the same at any power, so there is nothing to scale. "
-            "Fit with a proper one, such as prior='normal'."
-        )
     posterior = _affordable(fit)
     if fit.sigma == 0:
         raise UnsupportedError("The model fits y exactly, so no prior can move it. Give sigma=.")
     # A Gaussian process integrates its intercept out, so the weights say nothing of that.
     names = [n for n in learned(fit.posterior) if model.kind == "linear" or n != "intercept"]
     log_priors = {n: logs for n, logs in model.log_priors(posterior.flat).items() if n in names}
+    if isinstance(model.prior, Flat) and not log_priors:
+        raise UnsupportedError(
+            "A flat prior is the same at any power, so there is nothing to scale. "
+            "Fit with a proper one, such as prior='normal'."
+        )
     log_prior = sum(log_priors.values(), np.zeros(count_of(posterior)))
     weights = [_weights(log_prior), _weights(_log_likelihood(posterior))]
     found = []
@@ -80,8 +80,8 @@ def sensitivity(fit: Fit) -> Sensitivity:
     if flagged := table.flagged:
         notes.append(
             f"The prior matters for {listing([n for n in labels if n in flagged], 6)}. That "
-            "is what shrinkage is for, but if you did not mean it, widen the prior or try "
-            "prior='horseshoe', and set the fits side by side with bl.compare."
+            "is what shrinkage is for, but if you did not mean it, try a wider prior or another "
+            "kind, and set the fits side by side with bl.compare."
         )
     if posterior is not fit.posterior:
         notes.append(f"It uses a subsample of {count_of(posterior):,} of the draws.")

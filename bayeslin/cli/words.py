@@ -8,6 +8,7 @@ import numpy as np
 
 from bayeslin.data.encoding import Encoder
 from bayeslin.data.factors import Factor, Numeric
+from bayeslin.errors import counted
 from bayeslin.inference.convergence import WORST_R_HAT
 from bayeslin.results.fit import Fit
 
@@ -58,7 +59,7 @@ def number(value: Any, digits: int = 4) -> str:
 def the_model(fit: Fit) -> list[str]:
     model, encoder, count = fit.model, fit.model.design.encoder, len(fit.names)
     form = "a smooth function" if model.kind == "gp" else "a weighted sum"
-    form = f"{form} of {count:,} column{'s' * (count != 1)}" if count else "a constant"
+    form = f"{form} of {counted(count, 'column')}" if count else "a constant"
     noise = NOISE.get(type(model.likelihood).__name__, "noise")
     centre = "zero" if getattr(model.prior, "loc", None) is None else "its stated value"
     prior = PRIORS.get(type(model.prior).__name__, "").format(centre=centre)
@@ -149,7 +150,7 @@ def _the_chains(fit: Fit, summary: Any) -> str:
         f"{WORST_R_HAT}."
     )
     return (
-        f"The sampler made {count} chain{'s' * (count != 1)} of {draws:,} draws, of which "
+        f"The sampler made {counted(count, 'chain')} of {draws:,} draws, of which "
         f"{diverged or 'none'} diverged.{agreement * bool(np.isfinite(r_hat))} The least "
         f"effective sample size is {summary.ess.min():,.0f}, where 400 is enough."
     )

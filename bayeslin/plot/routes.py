@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayeslin.checks.inputs import require, require_linear
-from bayeslin.errors import InputError, UnsupportedError
+from bayeslin.errors import InputError, UnsupportedError, counted
 from bayeslin.inference.map import solve
 from bayeslin.model.objective import objective_of
 from bayeslin.plot import style
@@ -65,7 +65,7 @@ def descent(fits: Any, columns: Any = None, *, show: str | None = None, ax: Any 
         route = fit.history.coef[:, pair].T if is_steps else (np.arange(count + 1), _gaps(fit))
         look = {"color": COLOURS[i % len(COLOURS)], "ls": DASHES[i % len(DASHES)], "lw": 1.3}
         (line,) = ax.plot(*route, marker="o", ms=3, markevery=slice(MOST_MARKED), **look)
-        steps = f"{count:,} step{'s' * (count != 1)}"
+        steps = counted(count, "step")
         entries.append((line, f"{style.literal(name)}, {steps}" if name != "" else steps))
     if is_steps:
         _ground(ax, first, pair)

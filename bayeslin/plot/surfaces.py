@@ -7,6 +7,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from bayeslin.errors import counted
 from bayeslin.plot import style
 from bayeslin.plot.plane import Plane, pair_of
 from bayeslin.plot.style import BLUE, GREEN, GREY, INK, ORANGE, RED
@@ -73,7 +74,7 @@ def contours(fit: Fit, columns: Any = None, *, ax: Any = None) -> Any:
             entries.append((mark, label))
     frame(ax, plane.fit, plane.pair, window)
     others = len(fit.names) - 2
-    note = f"a slice, with {others:,} other coefficient{'s' * (others > 1)} held fixed"
+    note = f"a slice, with {counted(others, 'other coefficient')} held fixed"
     style.legend(ax, note * bool(others), entries)
     return ax
 

@@ -44,6 +44,12 @@ def test_a_search_cut_short_says_so(data):
     assert "Raise most=" in repr(bl.select(bl.fit(*data), most=1))
 
 
+@pytest.mark.parametrize("name", ["select", "compare_ols"])
+def test_the_wrong_kind_of_object_is_named(data, name):
+    with pytest.raises(bl.InputError, match=r"result of bl\.fit"):
+        getattr(bl, name)(data)
+
+
 def test_a_fit_without_draws_is_refused(data):
     with pytest.raises(bl.UnsupportedError, match="nuts"):
         bl.select(bl.fit(*data, method="map"))

@@ -96,6 +96,15 @@ def test_descent_draws_each_step_and_the_true_gap_of_a_run_cut_short():
     np.testing.assert_allclose(gaps, short.history.objective - least)
 
 
+def test_descent_of_a_process_is_its_objective(rng):
+    X = rng.uniform(0, 5, (20, 2))
+    fit = bl.fit(X, np.sin(X[:, 0]) + rng.normal(0, 0.2, 20), prior="gp", history=True)
+    gaps, objective = bl.plot.descent(fit).lines[0].get_ydata(), fit.history.objective
+    np.testing.assert_allclose(gaps, objective - objective.min(), atol=1e-10)
+    with pytest.raises(bl.UnsupportedError, match="no coefficients"):
+        bl.plot.descent(fit, show="steps")
+
+
 def test_path_names_the_first_columns_to_enter_and_marks_the_best_penalty():
     X, y = regression(200, 12)
     found = bl.path(X, y, cv=3)
