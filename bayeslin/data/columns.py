@@ -1,13 +1,13 @@
 """Read one column of a table as numbers, dates or labels. Only the last two need pandas."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from bayeslin.data.arrays import as_numbers, has
-from bayeslin.data.notation import ISO_DATE, require_words
+from bayeslin.data.notation import ISO_DATE, require_words, value_of
 from bayeslin.errors import InputError, listing
 
 MISSING = "(missing)"
@@ -128,8 +128,13 @@ def as_labels(name: str, column: Any) -> Labels:
 
 
 def _as_text(labels: Labels) -> Labels:
-    """So that `code == "1"` also holds for a new row that has the number 1."""
-    return Labels(labels.codes, labels.levels[:-1], labels.declared)
+    """A number joins the text of its value: pandas reads "01" as 1 in a chunk that has no words."""
+    if all(isinstance(value, str) for value in labels.values):
+        return labels
+    texts = {value_of(value): value for value in labels.values if isinstance(value, str)}
+    names = zip(labels.values, labels.levels, strict=False)
+    values = [v if isinstance(v, str) else texts.get(value_of(name), name) for v, name in names]
+    return replace(labels, values=values)
 
 
 def _as_days(kind: str, name: str, column: Any) -> np.ndarray:

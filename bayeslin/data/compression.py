@@ -1,9 +1,8 @@
 """Read the rows once, and keep all that a linear fit with normal noise needs of them."""
 
-import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from bayeslin.errors import InputError
 GRAM_CONDITION = 100
 GRAM_UNEXPLAINED = 1e-5  # the least 1 - R^2
 STACKED_CELLS = 2**14  # that a running total gathers between two QR decompositions
-CACHED_CELLS = 2**17  # a block that is used several times while in the processor's cache
+CACHED_CELLS = 2**18  # a block that is used several times while in the processor's cache
 SMALL_WORK = 10**6  # below this many multiplications, QR is instant anyway
 MOST_SUMMARY = 250_000_000  # numbers in a summary: 2 GB, of which a fit makes a few working copies
 
@@ -106,41 +105,26 @@ def moments_of(rows: Rows, which: np.ndarray | None = None) -> Moments:
     is_even = (precisions == 1).all()
     n, p, weights = len(counts), rows.X.shape[1], counts if is_even else precisions * counts
     require_room(n, p)
-    shift = _rough_mean(rows, which)
-
-    def shifted(step: int) -> Iterator[np.ndarray]:
-        return _shifted(rows, which, weights, shift, step)
-
-    factor: np.ndarray | None = None
+    shift, step = _rough_mean(rows, which), max(CACHED_CELLS // (p + 2), 8 * p)
     if n <= p + 2:
-        factor = _reflected(next(shifted(n)))
+        factor = _reflected(next(_shifted(rows, which, weights, shift, n)))
     elif isinstance(rows.X, SparseRows):
         from bayeslin.data.sparse_factor import sparse_factor
 
         X = rows.X.csr if which is None else rows.X.csr[which]
         shift[:-1] *= np.bincount(X.indices, minlength=p) > n / 2  # the others stay sparse
         factor = sparse_factor(X, rows.y[chosen], weights, shift, GRAM_CONDITION)
+    elif n * p * p > SMALL_WORK and (
+        (quick := _from_gram(_gram(rows, which, weights, shift, step))) is not None
+    ):
+        factor = quick
     else:
-        step = max(CACHED_CELLS // (p + 2), 8 * p)
-        if n * p * p > SMALL_WORK:
-            if which is None and (weights == 1).all():
-                factor = _from_gram(_unweighted_gram(rows.X, rows.y, shift, step))
-            else:
-                factor = _from_gram(reduce(operator.iadd, (b.T @ b for b in shifted(step))))
-        if factor is None:
-            factor = np.empty((0, p + 2))
-            for block in shifted(step):
-                factor = np.linalg.qr(np.vstack([factor, block]), mode="r")
-    assert factor is not None
+        factor = np.empty((0, p + 2))
+        for block in _shifted(rows, which, weights, shift, step):
+            factor = np.linalg.qr(np.vstack([factor, block]), mode="r")
     mean, residue = _sum_and_residue(shift, factor[0, 1:] / factor[0, 0])
-    return Moments(
-        n=float(counts.sum()),
-        weight=float(weights.sum()),
-        log_weights=0.0 if is_even else float(counts @ np.log(precisions)),
-        mean=mean,
-        root=factor[1:, 1:],
-        residue=residue,
-    )
+    logs = 0.0 if is_even else float(counts @ np.log(precisions))
+    return Moments(float(counts.sum()), float(weights.sum()), logs, mean, factor[1:, 1:], residue)
 
 
 def _rough_mean(rows: Rows, which: np.ndarray | None) -> np.ndarray:
@@ -151,19 +135,25 @@ def _rough_mean(rows: Rows, which: np.ndarray | None) -> np.ndarray:
     return table[0] + (table - table[0]).mean(axis=0)
 
 
-def _unweighted_gram(X: np.ndarray, y: np.ndarray, shift: np.ndarray, step: int) -> np.ndarray:
-    """The cross-products of [1, X - shift, y - shift]. Apart from its ends, X is quick to shift."""
+def _gram(
+    rows: Rows, which: np.ndarray | None, weights: np.ndarray, shift: np.ndarray, step: int
+) -> np.ndarray:
+    """The cross-products of the blocks of `_shifted`. X is quicker to shift without its ends."""
     gram, middle, outer = np.zeros((len(shift) + 1,) * 2), slice(1, -1), slice(0, None, len(shift))
-    buffer = np.empty_like(X[:step])
+    buffer = np.empty_like(rows.X[:step])
     offset = np.broadcast_to(shift[:-1], buffer.shape)
     if buffer.size <= CACHED_CELLS and buffer.flags.c_contiguous:
         offset = offset.copy()  # or NumPy would start its loop anew for each short row
-    for start in range(0, len(X), step):
-        part, size = slice(start, start + step), min(step, len(X) - start)
-        block = np.subtract(X[part], offset[:size], out=buffer[:size])
-        ends = np.array([np.ones(size), y[part] - shift[-1]])
-        gram[middle, middle] += block.T @ block
-        gram[outer, middle] += ends @ block
+    for start in range(0, len(weights), step):
+        part, size = slice(start, start + step), min(step, len(weights) - start)
+        source = part if which is None else which[part]
+        X = np.subtract(rows.X[source], offset[:size], out=buffer[:size])
+        ends = np.array([np.ones(size), rows.y[source] - shift[-1]])
+        if (weights[part] != 1).any():
+            ends *= np.sqrt(weights[part])
+            X *= ends[0, :, None]
+        gram[middle, middle] += X.T @ X
+        gram[outer, middle] += ends @ X
         gram[outer, outer] += ends @ ends.T
     gram[middle, outer] = gram[outer, middle].T
     return gram

@@ -72,13 +72,28 @@ class Expression:
             scope[name] = import_module(value.name) if isinstance(value, Module) else value
         scope |= {f"_{j}": _series(cells[name]) for j, name in enumerate(self.columns)}
         try:
+            _require_comparable(tree, {f"_{j}": cells[name] for j, name in enumerate(self.columns)})
             with np.errstate(all="ignore"):  # the caller looks for values that are not finite
                 return eval(compile(tree, "<formula>", "eval"), {"__builtins__": {}, **scope})
         except Exception as error:
             raise InputError(
                 f"The formula's term {self.label} cannot be computed: {str(error).rstrip('.')}. "
-                "Check its arguments, and that its columns hold numbers."
+                "Check its arguments, and what its columns hold."
             ) from error
+
+
+def _require_comparable(tree: ast.AST, cells: Columns) -> None:
+    """Text never equals a number, so such a term would be constant in silence."""
+
+    def values(side: ast.expr) -> list[Any]:
+        if isinstance(side, ast.Name) and side.id in cells:
+            return getattr(cells[side.id], "values", [0.0])[:1]
+        return [side.value] if isinstance(side, ast.Constant) else []
+
+    for node in ast.walk(tree):
+        sides = [node.left, *node.comparators] if isinstance(node, ast.Compare) else []
+        if len({isinstance(value, str) for side in sides for value in values(side)}) > 1:
+            raise TypeError("it compares text with a number or a date")
 
 
 def _series(cells: Cells) -> Any:

@@ -1,6 +1,5 @@
 """The two kinds of factor, numeric and categorical: how each is learned, and its columns."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -12,12 +11,11 @@ from bayeslin.data.columns import MISSING, Columns, Labels, as_labels, level_nam
 from bayeslin.data.expressions import Expression
 from bayeslin.data.formula import Part
 from bayeslin.data.formulaic_calls import coding, unwrapped
+from bayeslin.data.notation import value_of
 from bayeslin.data.rows import Rows
 from bayeslin.errors import InputError, listing
 
 MOST_LEVELS = 5_000
-PADDING = re.compile(r"^0+(?=\d+$)|(?<=\d)\.0+$")  # of a whole number
-FLAGS = {"false": "0", "true": "1"}
 MOST_REPEATED = 10**7  # rows that counts may stand for, when knots and centres are learned
 
 
@@ -102,16 +100,11 @@ def _positions(names: list[str], levels: tuple[str, ...]) -> np.ndarray:
     """Where each name is among the levels: as it is, or else as the only one of its value."""
     place = {level: j for j, level in enumerate(levels)}
     if others := set(names) - place.keys() - {MISSING}:
-        values = [_value(level) for level in levels]
+        values = [value_of(level) for level in levels]
         sole = {value for value, times in Counter(values).items() if times == 1}
         by_value = {value: j for j, value in enumerate(values) if value in sole}
-        place |= {name: by_value.get(_value(name), -1) for name in others}
+        place |= {name: by_value.get(value_of(name), -1) for name in others}
     return np.array([place.get(name, -1) for name in names])
-
-
-def _value(level: str) -> str:
-    """The same for 7, "007" and "7.0", and for True, "TRUE" and 1: files lose such differences."""
-    return FLAGS.get(level.lower()) or PADDING.sub("", level)
 
 
 def _as_matrix(expression: Expression, value: Any, rows: int) -> tuple[np.ndarray, tuple[str, ...]]:

@@ -54,6 +54,15 @@ class Formula:
     terms: tuple[tuple[Part, ...], ...]
     intercept: bool = True
 
+    @property
+    def parts(self) -> list[Part]:
+        return [part for term in self.terms for part in term]
+
+
+def columns_of(parts: Iterable[Part]) -> dict[str, None]:
+    """The table's columns that these parts use, each once and in order."""
+    return {name: None for part in parts for name in part.expression.columns}
+
 
 def of_columns(names: Iterable[str]) -> Formula:
     """The formula that a frame stands for: each column is a term."""

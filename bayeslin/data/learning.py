@@ -1,7 +1,7 @@
 """Learn an encoder from the training rows: kinds, medians, levels and knots."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -13,7 +13,7 @@ from bayeslin.data.columns import Cells, Columns, Labels, as_column, gaps_in, re
 from bayeslin.data.encoding import Encoder
 from bayeslin.data.expressions import Expression
 from bayeslin.data.factors import Numeric, learn_factor
-from bayeslin.data.formula import Formula, Part, of_columns
+from bayeslin.data.formula import Formula, Part, columns_of, of_columns
 from bayeslin.data.gaps import Unencoded
 from bayeslin.data.rank import blocks_of
 from bayeslin.data.recipe import Recipe, Response, Source, filled
@@ -123,7 +123,8 @@ def _with_recipe(
     encoder: Encoder, formula: Formula, chunk: Chunk, missing: str, unused: bool
 ) -> tuple[Encoder, Unencoded]:
     left, rows, table = formula.response, chunk.rows(gaps=True), chunk.X
-    kinds, cells = _read(list(chain(*formula.terms)), table)
+    kinds, cells = _read(formula.parts, table)
+    targets: Columns
     if left and left.is_column:
         (name,) = left.columns
         target_kinds, targets = {name: "number"}, {name: as_column(name, table[name])}
@@ -132,15 +133,13 @@ def _with_recipe(
     given = _used(Unencoded(rows, cells, targets or {encoder.response: rows.y}))
     terms, notes = _informative(formula.terms, given)
     parts = {part: j for j, part in enumerate(dict.fromkeys(chain(*terms)))}
-    given = replace(given, predictors={name: given.predictors[name] for name in _columns(parts)})
+    given = replace(given, predictors={name: given.predictors[name] for name in columns_of(parts)})
 
     (kept, blamed), total = given.complete(missing), len(given.rows)
     if not len(kept):
-        raise NoRows(
-            f"No row is complete: values are missing in {blamed}. Leave out the emptiest "
-            'columns, or give missing="fill".',
-            total,
-        )
+        other = 'Leave out the emptiest columns, or give missing="fill"'
+        remedy = "Give those values" if missing == "fill" else other
+        raise NoRows(f"No row is complete: values are missing in {blamed}. {remedy}.", total)
     if dropped := total - len(kept):
         notes.append(f"{ROWS_LEFT_OUT} {dropped:,} of {total:,} rows for gaps in {blamed}.")
     given = given.take(kept)
@@ -163,14 +162,10 @@ def _with_recipe(
     return encoder, given
 
 
-def _columns(parts: Iterable[Part]) -> dict[str, None]:
-    return {name: None for part in parts for name in part.expression.columns}
-
-
 def _read(parts: list[Part], table: Table) -> tuple[dict[str, str], Columns]:
     """The kind and the cells of each column that these parts use."""
-    unmarked = _columns(part for part in parts if not part.is_marked)
-    found = {name: read(name, table[name], name not in unmarked) for name in _columns(parts)}
+    unmarked = columns_of(part for part in parts if not part.is_marked)
+    found = {name: read(name, table[name], name not in unmarked) for name in columns_of(parts)}
     return {name: found[name][0] for name in found}, {name: found[name][1] for name in found}
 
 

@@ -15,8 +15,14 @@ DATE = re.compile(
     r"(\d{1,4}([-/. ])(\d\d?|[A-Za-z]{3,9})\2\d{2,4}|\d{4}[-/.]\d\d?[-/.]\d"
     r"|([A-Z][a-z]+, )?[A-Z][a-z]{2,8} \d\d?,? \d{4})(,?[ T]\d\d?:\d\d.*)?"
 )
+PADDING = re.compile(r"^0+(?=\d+$)|(?<=\d)\.0+$")  # of a whole number
 FEW_LEVELS = 7  # as many whole numbers as this may well be a scale, such as 1, 2, 3 and "4+"
 MANY_TIMES = 100  # more than a day has quarter-hours
+
+
+def value_of(level: str) -> str:
+    """The same for 7, "007" and "7.0", and for True, "TRUE" and 1: files lose such differences."""
+    return {"false": "0", "true": "1"}.get(level.lower()) or PADDING.sub("", level)
 
 
 def are_dates(texts: Collection[str]) -> bool:

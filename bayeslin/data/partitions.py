@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeslin.data.arrays import has
+from bayeslin.data.arrays import has, is_frame
 from bayeslin.data.chunk import Chunk
 from bayeslin.data.table import is_dask
 from bayeslin.errors import InputError
@@ -19,7 +19,7 @@ class Partitions:
 
     def __init__(self, given: Chunk) -> None:
         X = in_rows(given.X)
-        self.columns = [str(name) for name in X.columns] if has(X, "columns") else None
+        self.columns = [str(name) for name in X.columns] if is_frame(X) else None
         # Optimizing each collection alone would hide the tasks that they share.
         self.parts = parts_of(X, optimize=not any(map(is_dask, given[1:])))
         roles = zip(given._fields[1:], given[1:], strict=True)

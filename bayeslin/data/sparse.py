@@ -37,10 +37,6 @@ class SparseRows:
     def shape(self) -> tuple[int, int]:
         return self.csr.shape
 
-    @property
-    def size(self) -> int:
-        return self.shape[0] * self.shape[1]
-
     def __len__(self) -> int:
         return self.shape[0]
 

@@ -46,7 +46,8 @@ class Stream:
                 f"Each chunk must be a table, but the first is a {type(head).__name__}. "
                 "For arrays, use sum(compress(X, y) for X, y in chunks)."
             )
-        self.head, self.columns = head, list(table.keys)
+        self.head = head
+        self.columns: list[str] | None = list(table.keys)
         self.unread: Iterable[Any] | None = chain([head], tables)
 
     def first(self, work: Callable[[Chunk], Any]) -> Any:
@@ -84,7 +85,8 @@ def summarize(
     """The encoder and the moments of any input, with none of its rows."""
     check_missing(missing)
     text, X, y = formula_and_table(X, y, data)
-    given, chunks = Chunk(X, y, weights, counts), None
+    given = Chunk(X, y, weights, counts)
+    chunks: Chunks | None = None
     if comes_in_chunks(X):
         chunks = Partitions(given) if is_dask(X) else Stream(given)
     else:

@@ -14,6 +14,7 @@ from bayeslin.data.arrays import as_matrix, has
 from bayeslin.data.chunk import Chunk, Reading
 from bayeslin.data.columns import as_pandas
 from bayeslin.data.factors import MOST_LEVELS
+from bayeslin.data.formula import columns_of
 from bayeslin.data.gaps import Unencoded
 from bayeslin.data.table import Table, stacked
 
@@ -34,11 +35,7 @@ def sample_of(reading: Reading, chunk: Chunk, number: int) -> Sample:
     table, formula = (chunk := chunk.tabled()).X, reading.formula
     targets = formula.response.columns if formula and formula.response else ()
     if isinstance(table, Table):
-        used = (
-            [n for term in formula.terms for p in term for n in p.expression.columns]
-            if formula
-            else table.keys
-        )
+        used = columns_of(formula.parts) if formula else table.keys
         table.require(names := dict.fromkeys([*used, *targets, *chunk.roles]))
         X = pd.DataFrame({name: as_pandas(table[name]).array for name in names}, table.labels)
     else:
@@ -77,8 +74,7 @@ def _thinned(reading: Reading, sample: Sample) -> Sample:
     size = min(SAMPLED_ROWS, max(SAMPLED_CELLS // max(frame.shape[1], 1), 2 * MOST_LEVELS))
     if len(frame) <= size:
         return sample
-    terms = reading.formula.terms if reading.formula else ()
-    marked = {n for term in terms for p in term if p.options for n in p.expression.columns}
+    marked = columns_of(p for p in reading.formula.parts if p.options) if reading.formula else ()
     fitted = np.flatnonzero(sample.fitted)
     witnesses = [_witnesses(c.iloc[fitted], name in marked) for name, c in frame.items()]
     chosen = [np.argpartition(sample.keys, size)[:size], *(fitted[some] for some in witnesses)]

@@ -246,3 +246,20 @@ def test_a_column_that_changes_type_in_a_late_chunk_is_refused(sales, late):
     for formula in ("y ~ z", "y ~ z + shop"):
         with pytest.raises(bl.InputError, match=f"'z' .*{late}"):
             bl.fit(formula, data=chunks)
+
+
+def test_a_code_that_pandas_reads_as_a_number_in_one_chunk_is_one_level(sales):
+    sales["shop"] = ["A", "01"] * 50 + ["01"] * 20
+    ours = bl.fit("y ~ shop", data=lambda: iter([sales[:100], sales[100:].assign(shop=1)]))
+    assert_same_fit(ours, bl.fit("y ~ shop", data=sales), sales)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_pass_over_several_blocks_gives_numpys_mean_and_covariance(rng, order, weighted):
+    table = np.array(rng.normal(1000, 1, (30_000, 21)), order=order)
+    weights = rng.uniform(0.5, 2, len(table)) if weighted else None
+    moments = bl.compress(table[:, :-1], table[:, -1], weights=weights).design.moments
+    assert_allclose(moments.mean, np.average(table, axis=0, weights=weights), rtol=1e-13)
+    expected = np.cov(table.T, aweights=weights, ddof=0)
+    assert_allclose(moments.root.T @ moments.root / moments.weight, expected, atol=1e-12)

@@ -155,7 +155,7 @@ def test_flags_percentages_codes_and_dates_get_their_types(read):
     with pytest.raises(bl.InputError, match=r"'day'.*--date-format"):
         read(content)
     table = read(content, text=["code"], date_format="%d/%m/%Y")
-    assert list(table.on) == [True, None, False]
+    assert table.on.equals(pd.Series([True, np.nan, False]))
     assert list(table.rate) == [0.05, 0.075, 0.01]
     assert list(table.code) == ["01", "02", "01"]
     assert list(table.day) == list(pd.date_range("2024-02-01", periods=3))
@@ -230,8 +230,9 @@ def test_a_sheets_cells_are_typed_as_a_text_files_are(tmp_path):
         read_table(workbook(tmp_path / "u.xlsx", data=[*rows, ["lost", day, True]]))
 
 
-def test_parquet_is_read_as_it_is(read):
-    assert_frame_equal(read(TABLE.to_parquet(), "t.parquet"), TABLE)
+def test_parquet_is_read_as_it_is(read, tmp_path):
+    found = read(TABLE.to_parquet(), "t.parquet")
+    assert_frame_equal(found, pd.read_parquet(tmp_path / "t.parquet"))
 
 
 @pytest.mark.parametrize("name", ["t.parquet", "t.xlsx"])
@@ -306,3 +307,11 @@ def test_a_cell_in_another_unit_is_refused(read, usual, odd):
     assert read(content + "0,1\n").x.iloc[-1] == 0
     with pytest.raises(bl.InputError, match=r"row 22 has .*unit of the others"):
         read(f"{content}{odd},1\n")
+
+
+def test_a_mark_that_first_appears_far_down_is_not_guessed(read):
+    whole = "x;y\n" + "".join(f"{j};1\n" for j in range(400))
+    with pytest.raises(bl.InputError, match=r"'1\.250' may mark decimals or thousands"):
+        read(whole + "1.250;1\n")
+    assert read(whole + "1.250;1\n", thousands=".").x.iloc[-1] == 1250
+    assert read(whole + "1.25;1\n").x.iloc[-1] == read(whole + "1,25;1\n").x.iloc[-1] == 1.25

@@ -158,6 +158,8 @@ def test_score_does_not_take_a_column_for_a_y_that_was_given_apart(houses):
         ("price ~ log(aera)", "Did you mean 'area'"),
         ("price ~ area**2", r"I\(x\*\*2\)"),
         ("price ~ log(area, age)", "takes 1 argument"),
+        ("price ~ I(district == 1)", "compares text with a number"),
+        ("price ~ I(age != '1')", "compares text with a number"),
         ("price ~ log(district)", "cannot be computed"),
         ("price ~ area + (1 | district)", "Add the group as a term"),
         ("price ~ area +", "cannot be read"),

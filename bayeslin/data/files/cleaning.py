@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 from unicodedata import normalize
 
@@ -9,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from bayeslin.data.columns import level_name
-from bayeslin.data.files.dates import dates_in
+from bayeslin.data.files.dates import dates_in, may_be_dates
 from bayeslin.data.files.layout import Layout
-from bayeslin.data.files.numbers import MISSING_NUMBERS, THOUSAND, ambiguous, numbers_in
+from bayeslin.data.files.numbers import GAP_MARKS, THOUSAND, ambiguous, decimal_mark, numbers_in
 from bayeslin.data.files.options import Options
 from bayeslin.data.notation import NUMBER, strays_among_numbers
 from bayeslin.errors import InputError, warn
@@ -66,11 +67,7 @@ def _is_whole(column: Any) -> bool:
 
 def _refuse_total(cells: Any) -> None:
     for j, cell in cells.iloc[-1].items():
-        if (
-            isinstance(cell, str)
-            and TOTAL.fullmatch(cell.strip())
-            and (cells[j] == cell).sum() == 1
-        ):
+        if TOTAL.fullmatch(str(cell).strip()) and (cells[j] == cell).sum() == 1:
             raise InputError(
                 f"Row {cells.index[-1]} is marked {cell!r}, so it seems to sum up the others. "
                 "Give --footer-rows 1 to leave it out, or rename it if it is data."
@@ -89,7 +86,8 @@ def _typed(name: str, column: Any, layout: Layout) -> Any:
     values = [None if level_name(cell) in marks else cell for cell in values]
 
     def spread(items: Any, dtype: Any = object) -> Any:
-        return pd.Series(np.array([*items, None], dtype=dtype)[codes], index=column.index)
+        filled = [np.nan if item is None else item for item in [*items, None]]
+        return pd.Series(np.array(filled, dtype=dtype)[codes], index=column.index)
 
     def first(positions: list[int]) -> tuple[int, str]:
         row = int(np.argmax(np.isin(codes, positions)))
@@ -107,16 +105,18 @@ def _typed(name: str, column: Any, layout: Layout) -> Any:
     if name in layout.codes:
         return spread(texts).infer_objects()
     if all(cell is None or str(cell).lower() in TRUTH for cell in values):
-        flags = spread(TRUTH.get(str(cell).lower()) for cell in values)
-        return flags.infer_objects() if flags.notna().any() else flags.astype(float)
+        return spread(TRUTH.get(str(cell).lower()) for cell in values).infer_objects()
+    if not options.decimal and options.separator == ";":
+        options = replace(options, decimal=decimal_mark(filter(None, texts), ";"))
     numbers = numbers_in(values, options)
     strays = [j for j, number in enumerate(numbers) if number is None]
-    if not strays and not set(values) <= {*MISSING_NUMBERS, None}:
+    if not strays and not set(values) <= {*GAP_MARKS, None}:
         return _unless_dates(name, spread(numbers, float), options)
     if not any(isinstance(cell, str) for cell in values):
         return spread(values).infer_objects()
-    levels = [text for text in texts if text is not None]
-    if (dates := dates_in(name, spread(values), levels, options.date_format)) is not None:
+    levels, form = [text for text in texts if text is not None], options.date_format
+    dates = dates_in(name, spread(values), levels, form) if may_be_dates(levels, form) else None
+    if dates is not None:
         return dates
     rows = np.bincount(codes[codes >= 0], minlength=len(values))
     measured = rows[np.isfinite(np.array(numbers, dtype=float))].sum()

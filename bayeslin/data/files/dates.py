@@ -20,13 +20,13 @@ PLAIN_DATES: dict[Any, str] = {
 }
 
 
+def may_be_dates(texts: list[str], given: str | None) -> bool:
+    follows = all(map(NUMBER.match, texts)) if given else False
+    return follows or are_dates(texts) or all(map(DATE.fullmatch, texts))
+
+
 def dates_in(name: str, column: Any, texts: list[str], given: str | None) -> Any:
     """The column as dates, or None if it holds something else. `texts` are its distinct cells."""
-    is_sure = are_dates(texts)
-    if not (
-        is_sure or all(map(DATE.fullmatch, texts)) or (given and all(map(NUMBER.match, texts)))
-    ):
-        return None
     fits = {f: sum(bool(re.fullmatch(p, text)) for text in texts) for p, f in PLAIN_DATES.items()}
     plain = max(fits, key=fits.__getitem__)
     form = plain if 2 * fits[plain] > len(texts) else None
@@ -37,7 +37,7 @@ def dates_in(name: str, column: Any, texts: list[str], given: str | None) -> Any
             raise InputError(f"--date-format cannot be used: {error}.") from None
         if not len(wrong := column[dates.isna() & column.notna()]):
             return dates.dt.tz_localize(None)
-    if not is_sure:
+    if not are_dates(texts):
         return None
     raise InputError(
         f"Column {name!r} holds dates, but row {wrong.index[0]} has {wrong.iloc[0]!r}. "

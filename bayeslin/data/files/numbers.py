@@ -16,7 +16,7 @@ LAST_MARK = re.compile(
     r"[^\d.,]{0,3}(?:\d{1,3}(?:[^\d]\d{3})+|\d*)([.,])\d+(?:[eE][-+]?\d+|\D{0,2})"
 )
 GROUPED = re.compile(r"[^\d.,]{0,3}\d{1,3}([.,])\d{3}(?:\1\d{3})+\D{0,2}")
-MISSING_NUMBERS = {".", "None", "na", "NAN"}  # among words, these may be levels
+GAP_MARKS = {".", "None", "na", "NAN"}  # among numbers only: among words, they may be levels
 OTHER_MARK = {".": ",", ",": "."}
 ENOUGH_VOTES = 500
 
@@ -61,7 +61,7 @@ def numbers_in(cells: list[Any], options: Options) -> list[float | None]:
     others = re.compile(rf"[^\d{point}]")
 
     def parsed(cell: Any) -> tuple[float | None, str]:
-        if cell is None or cell in MISSING_NUMBERS:
+        if cell is None or cell in GAP_MARKS:
             return np.nan, ""
         if isinstance(cell, int | float):
             return float(cell), ""

@@ -77,7 +77,8 @@ def _parser_options(layout: Layout) -> dict[str, Any]:
         "names": range(len(layout.names)),
         "index_col": False,
         "dtype": {j: str for j, name in enumerate(layout.names) if name in texts},
-        "decimal": options.decimal or ".",
+        # With semicolons and no mark in the head, a later 1.250 must stay text to be judged.
+        "decimal": options.decimal or ("\a" if options.separator == ";" else "."),
         "na_values": options.marks,
         "keep_default_na": False,
         "skipinitialspace": True,
