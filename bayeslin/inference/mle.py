@@ -35,11 +35,13 @@ def _robust(model: LinearModel) -> Point:
     if settled.collapsed:
         warn(COLLAPSED)
         return Point(settled.model, values | {"sigma": 0.0}, notes=settled.notes)
+    if (dof := system_of(model).dof) <= 0:
+        return Point(settled.model, values, notes=("No rows are left to estimate errors from.",))
 
     def pull(z: np.ndarray) -> np.ndarray:
         return z * model.likelihood.row_weights(z, **settled.values)
 
-    z, share, dof = settled.z, model.design.rows.counts / model.n, system_of(model).dof
+    z, share = settled.z, model.design.rows.counts / model.n
     slopes = (pull(z + 1e-6) - pull(z - 1e-6)) / 2e-6
     slope = share @ slopes
     correction = 1 + (1 - dof / model.n) * (share @ slopes**2 / slope**2 - 1)

@@ -14,7 +14,7 @@ from bayeslin.data.design import Design
 from bayeslin.data.rows import blocks
 from bayeslin.model.hyperparameters import HalfStudentT, Hyper, ScaleFree
 from bayeslin.model.likelihoods import NormalNoise
-from bayeslin.model.linear import LinearModel, with_normal_prior
+from bayeslin.model.linear import LinearModel
 from bayeslin.model.marginal import Marginal
 from bayeslin.model.system import System, system_of
 
@@ -41,7 +41,7 @@ def pilot(model: LinearModel, residuals: np.ndarray, spread: float) -> Pilot:
     for _ in range(ROUNDS):
         # A far row gets the weight at which it is as surprising as any other.
         weights = np.where(far, sigma / np.maximum(np.abs(held_out), sigma), 1.0) ** 2
-        marginal = ridge_of(weighted(model, weights, sigma=stated))
+        marginal = ridge_of(model, weights, sigma=stated)
         likeliest, tau = marginal.best()
         system, k = marginal.system, float(marginal.penalty(likeliest, tau))
         residuals = residuals_at(model, system, marginal.spectrum.ridge(k))
@@ -64,9 +64,9 @@ def weighted(model: LinearModel, weights: np.ndarray, **changes: Hyper) -> Linea
     return replace(model, design=design, likelihood=NormalNoise(), priors=priors)
 
 
-def ridge_of(model: LinearModel) -> Marginal:
-    """The closed form under the normal prior that stands in for this model's."""
-    system = system_of(with_normal_prior(model))
+def ridge_of(model: LinearModel, weights: np.ndarray, **changes: Hyper) -> Marginal:
+    """The closed form of that weighted model, under the normal prior of equal variance."""
+    system = system_of(weighted(model, weights, **changes))
     system.require_independent()
     marginal = Marginal(system)
     marginal.require_rows()

@@ -14,7 +14,10 @@ from bayeslin.errors import ConvergenceWarning, warn
 from bayeslin.inference.pilot import deviation, median, pilot, residuals_at, ridge_of, weighted
 from bayeslin.model.hyperparameters import Hyper, ScaleFree, bounds, is_fixed, log_prior
 from bayeslin.model.linear import LinearModel, with_normal_prior
-from bayeslin.model.objective import Objective, objective_of
+from bayeslin.model.marginal import Marginal
+from bayeslin.model.objective import Objective, objective_of, objective_on
+from bayeslin.optimize import active
+from bayeslin.optimize.minimize import minimize
 
 MANY_COLUMNS = 0.25  # as a share of the rows: from here on, a pilot fit sets the scales
 GROSS = 5.0  # in sigmas
@@ -53,28 +56,25 @@ class Settled(NamedTuple):
 
 def settle(model: LinearModel, likeliest: bool = False) -> Settled:
     """Iterate under the normal prior of equal variance. `likeliest` ignores default priors."""
-    rows, priors = model.design.rows, model.priors
+    rows, guide = model.design.rows, with_normal_prior(model)
     # Start from the median, so that a gross outlier never has a say.
     residuals = (rows.y - median(rows.y, rows.counts)) * np.sqrt(rows.weights)
     size = np.abs(rows.y) * np.sqrt(rows.weights)
     floor = 1e-12 * (median(size, rows.counts) or size.max() or 1.0)
     sigma = deviation(residuals, rows.counts) or float(np.abs(residuals).mean()) or floor
-    stated, tau, far = priors.sigma, priors.tau, 0.0
-    if len(priors.shrunk) + len(priors.free) > MANY_COLUMNS * model.n:
-        first = pilot(model, residuals, sigma)
-        if first.sigma > floor:
-            sigma, tau, far, residuals = first
-            stated = sigma if stated is None else stated
+    stated, tau, far = guide.priors.sigma, guide.priors.tau, 0.0
+    many = len(guide.priors.shrunk) + len(guide.priors.free) > MANY_COLUMNS * model.n
+    if many and (first := pilot(guide, residuals, sigma)).sigma > floor:
+        sigma, tau, far, residuals = first
+        stated = sigma if stated is None else stated
     hypers = model.likelihood.hypers()
     values = {n: h if is_fixed(h) else float(np.clip(4.0, *bounds(h))) for n, h in hypers.items()}
     now = Settled(model, sigma, 1.0, values, residuals / sigma)
     for _ in range(MOST_ROUNDS):
-        guide = with_normal_prior(now.reweighted(sigma=now.sigma if stated is None else stated))
-        if tau is not priors.tau:
-            guide = replace(guide, priors=guide.priors._replace(tau=tau))
-        marginal = ridge_of(guide)
+        weights = model.likelihood.row_weights(now.z, **now.values)
+        marginal = ridge_of(guide, weights, sigma=now.sigma if stated is None else stated, tau=tau)
         sigma, best_tau = marginal.best()
-        w = marginal.spectrum.ridge(float(marginal.penalty(sigma, best_tau)))
+        w = _coefficients(marginal, sigma, best_tau, sets_sigma=stated is None)
         before, residuals = residuals, residuals_at(model, marginal.system, w)
         if stated is None:
             sigma = deviation(residuals, rows.counts)
@@ -91,6 +91,18 @@ def settle(model: LinearModel, likeliest: bool = False) -> Settled:
     else:
         now = now._replace(notes=_unsettled())
     return _held(now, far) if model.likelihood.holds_sigma else now
+
+
+def _coefficients(marginal: Marginal, sigma: float, tau: float, sets_sigma: bool) -> np.ndarray:
+    """Ridge regression, unless its residuals are to set sigma under an L1 `penalty`.
+
+    There the normal of equal variance shrinks harder as sigma falls, and the two would seesaw.
+    """
+    system, density = marginal.system, marginal.priors.density
+    if not (sets_sigma and density.form == "penalty" and density.l1_ratio > 0):
+        return marginal.spectrum.ridge(float(marginal.penalty(sigma, tau)))
+    problem = objective_on(system).problem()
+    return minimize(problem, active.iterates(problem, np.zeros(system.A.shape[1])), MOST_ROUNDS).w
 
 
 def _held(now: Settled, far: float) -> Settled:

@@ -198,3 +198,17 @@ def test_the_header_of_maximum_likelihood_lists_no_prior_on_sigma_or_df():
 def test_an_unknown_keyword_of_a_likelihood_gets_the_nearest():
     with pytest.raises(TypeError, match="Did you mean 'df'"):
         bl.StudentT(dff=3)
+
+
+@pytest.mark.parametrize("slope", [1, 100])
+def test_under_a_lasso_penalty_hubers_sigma_is_the_deviation_of_the_modes_residuals(slope):
+    y = Y + slope * X[:, 0] / X[:, 0].std()
+    fit = bl.fit(X, y, prior=bl.Laplace(penalty=20), likelihood="huber", method="map")
+    residuals = y - fit.predict(X).mean
+    assert fit.sigma == pytest.approx(np.median(np.abs(residuals)) / stats.norm.ppf(0.75))
+    assert fit.sigma < 2 and set(fit.discounted().index[:6]) == set(range(0, 60, 10))
+
+
+def test_one_row_and_a_known_sigma_give_a_robust_estimate_with_no_errors():
+    fit = bl.fit(X[:1], Y[:1], likelihood="huber", method="mle", sigma=1)
+    assert fit.intercept == Y[0] and "sd" not in fit.summary()
