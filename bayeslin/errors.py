@@ -42,6 +42,11 @@ def listing(items: Iterable[Any], most: int = 12) -> str:
     return ", ".join(shown[:most]) + rest
 
 
+def counted(number: float, noun: str) -> str:
+    """Such as "1 row" and "2,500 rows"."""
+    return f"{number:,.0f} {noun}{'s' * (round(number) != 1)}"
+
+
 def unknown(kind: str, received: Any, choices: Iterable[Any]) -> str:
     """The message for a name that is not among the choices, with the nearest one."""
     choices = list(choices)

@@ -1,5 +1,7 @@
 """scikit-learn estimators. They pass their parameters to `bayeslin.fit`, and add no logic."""
 
+from functools import cache
+from inspect import signature
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +22,12 @@ def _is_ready(array: Any, axes: int) -> bool:
     return plain and array.ndim == axes and array.size > 0
 
 
+@cache
+def _parameters(kind: type) -> list[str]:
+    """Found once, as `get_params` would take a tenth of a small fit's time."""
+    return list(signature(kind).parameters)
+
+
 class _Regressor(RegressorMixin, BaseEstimator):
     """Frames go to `fit` as they are, so that text and gaps work. Arrays get the usual checks."""
 
@@ -28,7 +36,7 @@ class _Regressor(RegressorMixin, BaseEstimator):
 
     def _arguments(self) -> dict[str, Any]:
         """The parameters, as keywords of `bayeslin.fit`."""
-        arguments = self.get_params(deep=False)
+        arguments = {name: getattr(self, name) for name in _parameters(type(self))}
         options = arguments.pop("options") or {}
         return {"seed": arguments.pop("random_state") or 0, **arguments, **options}
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from bayeslin.data.design import Design
 from bayeslin.data.joining import joined
+from bayeslin.errors import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,8 +41,9 @@ class Compressed:
         """Write the summary to one netCDF file, which `bayeslin.load` reads."""
         from bayeslin.results.saving import save
 
-        save(self, path)
+        # A running total may still hold its last rows as they came.
+        save(Compressed(Design(self.design.encoder, self.design.moments.reduced())), path)
 
     def __repr__(self) -> str:
-        response = self.design.encoder.response
-        return f"Summary of {response}: {self.n:,.0f} rows, {len(self.names):,} columns"
+        size = f"{counted(self.n, 'row')}, {counted(len(self.names), 'column')}"
+        return f"Summary of {self.design.encoder.response}: {size}"

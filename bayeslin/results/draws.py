@@ -15,6 +15,7 @@ from bayeslin.results.posterior import Chains, Intervals, Parts, Posterior, Valu
 # prediction, and a few draws of sigma describe the row as well as all of them.
 NOISE_DOMINATES = 0.05
 FEW_DRAWS = 64
+SHARP = 0.01  # a sigma that is known to within this share of itself needs fewer still
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,21 @@ class Draws(Posterior):
     def sds(self) -> Values:
         found = {name: draws.std(axis=0) for name, draws in self.flat.items()}
         return found | dict.fromkeys(self.model.meanless, np.inf)
+
+    @cached_property
+    def diagnostics(self) -> dict[str, Values]:
+        """ArviZ's rank-normalized R-hat and bulk ESS, for whatever varies."""
+        from arviz_stats.base import array_stats
+
+        found: dict[str, Values] = {"r_hat": {}, "ess": {}}
+        for name, values in self.chains.values.items():
+            draws = np.atleast_3d(values)
+            varies = np.ptp(draws, axis=(0, 1)) > 0
+            for column, statistic in (("r_hat", array_stats.rhat), ("ess", array_stats.ess)):
+                result = found[column][name] = np.full(len(varies), np.nan)
+                if varies.any() and (len(draws) > 1 or column == "ess"):
+                    result[varies] = statistic(draws[..., varies], chain_axis=0, draw_axis=1)
+        return found
 
     def intervals(self, level: float) -> dict[str, Intervals]:
         return {
@@ -99,13 +115,15 @@ class LinearDraws(Draws):
     def _mostly_noise(self, rows: Rows) -> Parts:
         """The rows that the noise dominates, at a small part of the cost."""
         sigma, family = self.flat["sigma"], self.model.likelihood
-        few = np.argsort(sigma)[(2 * np.arange(FEW_DRAWS) + 1) * len(sigma) // (2 * FEW_DRAWS)]
+        is_sharp = sigma.std() < SHARP * sigma.mean() and set(family.hypers()) <= self.model.fixed
+        count = 4 if is_sharp else FEW_DRAWS
+        few = np.argsort(sigma)[(2 * np.arange(count) + 1) * len(sigma) // (2 * count)]
         values = {name: draws[few] for name, draws in self._noise_values.items()}
         variance = np.mean(sigma**2)
         if variance == 0 or len(sigma) <= FEW_DRAWS:
             return
         shape = sigma[few] / np.sqrt(np.mean(sigma[few] ** 2))
-        for part in blocks(len(rows), FEW_DRAWS + rows.X.shape[1]):
+        for part in blocks(len(rows), count + rows.X.shape[1]):
             X, noise = rows.X[part], variance / rows.weights[part]
             along = (X - self.model.scaling.centre) @ self._root[:, 1:].T + self._root[:, 0]
             spread = np.sum(along**2, axis=1)

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayeslin.data.rows import Rows
 from bayeslin.data.table import is_dask
-from bayeslin.errors import InputError, UnsupportedError, flag, fraction, whole
+from bayeslin.errors import InputError, UnsupportedError, counted, flag, fraction, whole
 from bayeslin.model.hyperparameters import statement
 from bayeslin.results import prediction
 from bayeslin.results.posterior import Posterior, Values
@@ -143,9 +143,8 @@ class Fit:
 
         model, encoder = self.model, self.model.design.encoder
         table = summary_table(self.posterior, fraction("level", level), diagnose=self.is_mcmc)
-        title = (
-            f"{encoder.response} by {self.method}: {model.n:,.0f} rows, {len(self.names):,} columns"
-        )
+        size = f"{counted(model.n, 'row')}, {counted(len(self.names), 'column')}"
+        title = f"{encoder.response} by {self.method}: {size}"
         if "lower" in table:
             title += f", {100 * level:g}% intervals"
         table.attrs["header"] = [title, *(f"  {line}" for line in self.describe())]

@@ -9,6 +9,7 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 
+from bayeslin.data.arrays import has
 from bayeslin.data.partitions import aligned, in_rows, parts_of
 from bayeslin.data.table import is_dask
 from bayeslin.results.prediction import Prediction
@@ -38,7 +39,7 @@ def predict_lazily(
     each = zip(parts, aligned("weights", weights, X, parts), strict=True)
     shared = dask.delayed(predict, traverse=False)  # so that the fit is sent only once
     tables = [dask.delayed(_predicted)(shared, *part) for part in each]
-    if hasattr(X, "chunks"):
+    if has(X, "chunks"):
         shapes = [(rows, len(columns)) for rows in X.chunks[0]]
         blocks = zip(map(dask.delayed(np.asarray), tables), shapes, strict=True)
         table = da.concatenate([da.from_delayed(block, shape, float) for block, shape in blocks])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeslin.errors import UnsupportedError
+from bayeslin.errors import UnsupportedError, counted
 from bayeslin.results.fit import Fit
 
 
@@ -54,6 +54,5 @@ class Path:
     def __repr__(self) -> str:
         span = f"from {self.penalties.max():.4g} to {self.penalties.min():.4g}"
         best = f", best at {self.best.penalty:.4g}" if self.validation else ""
-        return (
-            f"Path of {len(self.names):,} columns over {len(self.penalties)} penalties {span}{best}"
-        )
+        columns = counted(len(self.names), "column")
+        return f"Path of {columns} over {len(self.penalties)} penalties {span}{best}"

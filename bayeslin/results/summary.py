@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeslin.results.draws import Draws
 from bayeslin.results.posterior import Posterior, Values
 
 ORDER = ("intercept", "coef")  # the other parameters follow, as the method lists them
@@ -54,8 +55,8 @@ def summary_table(posterior: Posterior, level: float, diagnose: bool = False) ->
         columns["per_sd"] = {"coef": estimates["coef"] * model.scaling.sd}
     if intervals:
         columns["p_positive"] = {n: intervals[n].positive for n in ORDER if n in intervals}
-    if diagnose:
-        columns |= _diagnostics(posterior)
+    if diagnose and isinstance(posterior, Draws):
+        columns |= posterior.diagnostics
     labels = {name: model.labels(name) for name in learned(posterior)}
 
     def stacked(values: Values) -> np.ndarray:
@@ -64,21 +65,6 @@ def summary_table(posterior: Posterior, level: float, diagnose: bool = False) ->
 
     index = [label for name in labels for label in labels[name]]
     return Table({column: stacked(values) for column, values in columns.items()}, index=index)
-
-
-def _diagnostics(posterior: Posterior) -> dict[str, Values]:
-    """ArviZ's rank-normalized R-hat and bulk ESS, for whatever varies."""
-    from arviz_stats.base import array_stats
-
-    found: dict[str, Values] = {"r_hat": {}, "ess": {}}
-    for name in learned(posterior):
-        draws = np.atleast_3d(posterior.chains.values[name])
-        varies = np.ptp(draws, axis=(0, 1)) > 0
-        for column, statistic in (("r_hat", array_stats.rhat), ("ess", array_stats.ess)):
-            result = found[column][name] = np.full(len(varies), np.nan)
-            if varies.any() and (len(draws) > 1 or column == "ess"):
-                result[varies] = statistic(draws[..., varies], chain_axis=0, draw_axis=1)
-    return found
 
 
 def draws_table(posterior: Posterior) -> pd.DataFrame:

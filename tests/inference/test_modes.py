@@ -220,3 +220,9 @@ def test_the_program_the_objective_and_the_system_differ_by_a_constant(rng, prio
         gaussian += priors.density.log_prob(w, 1.3, priors.tau).sum()
         gaps.append([program + objective.problem().value(w) / 1.3**2, program - gaussian])
     assert np.ptp(gaps, axis=0).max() < 1e-8
+
+
+def test_weights_in_the_units_of_a_huge_response_do_not_look_like_an_exact_fit():
+    (X, y), lasso = regression(), {"prior": "laplace", "method": "map"}
+    huge = bl.fit(X, 1e16 * y, weights=np.full(len(y), 1e-32), **lasso)
+    assert huge.sigma == pytest.approx(bl.fit(X, y, **lasso).sigma)

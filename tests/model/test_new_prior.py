@@ -69,9 +69,9 @@ def test_a_new_density_is_sampled_from_its_exact_posterior(tmp_path):
     np.testing.assert_allclose(bl.sensitivity(loaded)["prior"], bl.sensitivity(fit)["prior"])
 
 
-def test_a_new_density_can_be_drawn_from(rng):
-    density = Student(scale=2).density("scale", 2.0)
-    assert stats.kstest(density.draw(rng, (20_000,), 1, 1), stats.t(3, scale=2).cdf).pvalue > 1e-3
+def test_a_new_density_can_be_drawn_from():
+    drawn = bl.prior_predictive(X, Y, prior=Student(scale=2, loc=1), draws=20_000).values["coef"]
+    assert stats.kstest(drawn[:, 0], stats.t(3, 1, 2).cdf).pvalue > 1e-3
 
 
 @pytest.mark.parametrize("method", ["conjugate", "gibbs", "map", "svi"])

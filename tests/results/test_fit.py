@@ -57,6 +57,15 @@ def test_intervals_are_quantiles_of_the_mixture_near_the_data_and_far_away(fit):
     np.testing.assert_allclose(curve.upper, np.quantile(mean, 0.95, axis=0))
 
 
+def test_intervals_are_quantiles_of_the_mixture_where_many_rows_pin_sigma_down():
+    X, y = regression(6000)
+    fit = bl.fit(X, y, prior="laplace")
+    sigma, found = fit.draws()[["sigma"]].to_numpy(), fit.predict(X[:5], level=0.99)
+    assert sigma.std() < 0.01 * sigma.mean()
+    covered = stats.norm.cdf(found.upper, means(fit, X[:5]), sigma).mean(0)
+    np.testing.assert_allclose(covered, 0.995, atol=1e-5)
+
+
 def test_the_quantiles_of_a_lumpy_mixture_are_found(rng):
     mixture = Mixture(rng.normal(0, 50, (40, 5)), rng.uniform(0.01, 3, (40, 5)), NormalNoise())
     for q in (0.001, 0.3, 0.975):
