@@ -7,7 +7,7 @@ from typing import Any
 from bayeslin.data.design import Design, formula_and_table, read_design
 from bayeslin.data.joining import ready
 from bayeslin.data.streaming import comes_in_chunks, summarize
-from bayeslin.errors import InputError, UnsupportedError, flag, whole
+from bayeslin.errors import InputError, UnsupportedError, canonical, flag, whole
 from bayeslin.inference import methods
 from bayeslin.inference.limits import require_within_limits
 from bayeslin.inference.options import Run
@@ -15,7 +15,7 @@ from bayeslin.model.gp import GPModel
 from bayeslin.model.hyperparameters import awake, checked_distribution, checked_positive, is_numpyro
 from bayeslin.model.likelihoods import NormalNoise
 from bayeslin.model.linear import LinearModel
-from bayeslin.model.resolve import canonical, resolve_likelihood, resolve_prior
+from bayeslin.model.resolve import resolve_likelihood, resolve_prior
 from bayeslin.results.compressed import Compressed
 from bayeslin.results.fit import Fit
 from bayeslin.results.path import Path
