@@ -8,7 +8,7 @@ import numpy as np
 from bayeslin.data.arrays import as_multipliers, as_vector, index_of
 from bayeslin.data.formula import Formula, parse
 from bayeslin.data.rows import Rows
-from bayeslin.data.table import Table, as_table, shared_index
+from bayeslin.data.table import Table, as_table, is_series, shared_index
 from bayeslin.errors import InputError, unknown
 
 
@@ -46,7 +46,8 @@ class Chunk(NamedTuple):
                 f"The formula {text!r} needs data=, a data frame or a dict of columns, "
                 f"but got {type(self.X).__name__}."
             )
-        return parse(text, self.X.keys if columns is None else columns, self.roles)
+        taken = [*self.roles, str(self.y.name)] if is_series(self.y) else self.roles
+        return parse(text, self.X.keys if columns is None else columns, taken)
 
     def rows(self, matrix: Any = None, gaps: bool = False) -> Rows:
         """Checked rows with this X, or for a `Table` none yet. With `gaps`, NaN is let through."""

@@ -121,8 +121,10 @@ def as_labels(name: str, column: Any) -> Labels:
             f"Column {name!r} holds lists or other collections. Give one value in each cell."
         ) from None
     values = found.tolist()
-    key = level_name if any(isinstance(value, str) for value in values) else None
-    ordered = sorted(values, key=key)
+    try:
+        ordered = sorted(values)
+    except TypeError:  # of several types
+        ordered = sorted(values, key=level_name)
     place = {value: position for position, value in enumerate(ordered)}
     return Labels(np.array([*(place[value] for value in values), -1])[codes], ordered)
 

@@ -315,3 +315,12 @@ def test_a_mark_that_first_appears_far_down_is_not_guessed(read):
         read(whole + "1.250;1\n")
     assert read(whole + "1.250;1\n", thousands=".").x.iloc[-1] == 1250
     assert read(whole + "1.25;1\n").x.iloc[-1] == read(whole + "1,25;1\n").x.iloc[-1] == 1.25
+
+
+def test_a_number_among_a_sheets_dates_is_named_and_durations_keep_their_type(tmp_path):
+    rows = [[pd.Timestamp(2024, 1, j, 8), pd.Timedelta(hours=9 * j), j] for j in range(1, 6)]
+    table = read_table(workbook(tmp_path / "t.xlsx", data=[["day", "took", "y"], *rows]))
+    assert table.to_numpy().tolist() == rows and table.took.dtype.kind == "m"
+    rows.append([45000, None, 6])
+    with pytest.raises(bl.InputError, match="'day' holds dates, but row 7 has '45000'"):
+        read_table(workbook(tmp_path / "u.xlsx", data=[["day", "took", "y"], *rows]))

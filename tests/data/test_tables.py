@@ -250,6 +250,7 @@ def test_different_indexes_are_never_paired_by_position(houses, columns):
 
 def test_the_response_does_not_stay_among_the_predictors_in_silence(houses):
     assert "price" not in bl.fit(houses, houses.price).names
+    assert "price" not in bl.fit("~ .", np.log(houses.price), data=houses).names
     with pytest.raises(bl.InputError, match="y is named 'price'"):
         bl.fit(houses, np.log(houses.price))
 

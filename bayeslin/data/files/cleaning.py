@@ -112,10 +112,8 @@ def _typed(name: str, column: Any, layout: Layout) -> Any:
     strays = [j for j, number in enumerate(numbers) if number is None]
     if not strays and not set(values) <= {*GAP_MARKS, None}:
         return _unless_dates(name, spread(numbers, float), options)
-    if not any(isinstance(cell, str) for cell in values):
-        return spread(values).infer_objects()
     levels, form = [text for text in texts if text is not None], options.date_format
-    dates = dates_in(name, spread(values), levels, form) if may_be_dates(levels, form) else None
+    dates = dates_in(name, spread(texts), levels, form) if may_be_dates(levels, form) else None
     if dates is not None:
         return dates
     rows = np.bincount(codes[codes >= 0], minlength=len(values))
@@ -123,7 +121,7 @@ def _typed(name: str, column: Any, layout: Layout) -> Any:
     is_lone = rows[strays].sum() <= max(measured / 50, 1) and measured > 2
     if is_lone or strays_among_numbers(levels) is not None:
         raise InputError(_stray(name, *first(strays), options))
-    return column if values == raw else spread(values).infer_objects()
+    return (column if values == raw else spread(values)).infer_objects()
 
 
 def _unless_dates(name: str, numbers: Any, options: Options) -> Any:

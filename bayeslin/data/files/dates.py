@@ -44,5 +44,5 @@ def dates_in(name: str, column: Any, texts: list[str], given: str | None) -> Any
         "Correct that cell, or give the right --date-format."
         if form
         else f"Column {name!r} holds dates such as {texts[0]!r}, whose order of day, month and "
-        "year must be given, as in --date-format %d/%m/%Y."
+        "year must be given, as in --date-format %d/%m/%Y. If they are no dates, give --text."
     )
