@@ -42,7 +42,7 @@ def _curved(posterior: Posterior, X: np.ndarray, columns: list[int]) -> np.ndarr
     for part in blocks(len(X), len(levels) * X.shape[1]):
         shares, each = X[part, columns], np.repeat(X[part, None], len(levels), axis=1)
         each[..., columns] = levels
-        means = posterior.mean(np.vstack(each)).reshape(len(each), -1)
+        means = posterior.mean(each.reshape(-1, X.shape[1])).reshape(len(each), -1)
         shares = np.column_stack([shares, 1 - shares.sum(axis=1)])
         variance[part] = np.sum(shares * (means - posterior.mean(X[part])[:, None]) ** 2, axis=1)
     return variance

@@ -56,7 +56,7 @@ def test_svi_finds_its_mode(data):
 
 
 def test_nuts_draws_its_posterior(data):
-    fit = bl.fit(*data, prior=bl.GP(Cauchy(variance=1)), sigma=0.3, method="nuts")
+    fit = bl.fit(*data, prior=bl.GP(Cauchy(variance=1)), sigma=0.3, method="nuts", thin=1)
     logs = np.linspace(-4, 2, 80)
     fits = [bl.fit(*data, prior=bl.GP(RationalQuadratic(1, s, 1)), sigma=0.3) for s in np.exp(logs)]
     mass = np.exp([f.log_evidence for f in fits] - ((logs - np.log(data[0].std())) / 1.5) ** 2 / 2)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bayeslin.errors import whole
 from bayeslin.inference import hamiltonian
 from bayeslin.inference.convergence import check_convergence
 from bayeslin.inference.gp.objective import Objective
@@ -12,9 +13,9 @@ from bayeslin.model.gp import GPModel
 from bayeslin.results.gp import GPDraws
 from bayeslin.results.posterior import Chains
 
-# Few rows may fit both noise and a short wiggle. That bend needs short steps, which are cheap.
-# With many, the posterior is close to normal, and each step is costly.
-FEW_ROWS, MANY_ROWS = 60, 200
+# Few rows may fit both noise and a short wiggle. That bend needs many short steps, which are
+# cheap. With many rows, the posterior is close to normal, and each step is costly.
+DEFAULTS = ((30, 0.995, 4), (60, 0.98, 1), (200, 0.9, 1), (np.inf, 0.8, 1))  # rows, accept, thin
 
 
 def fit(
@@ -25,11 +26,14 @@ def fit(
     chains: int = 4,
     warmup: int = 200,
     target_accept: float | None = None,
+    thin: int | None = None,
 ) -> GPDraws:
-    if target_accept is None:
-        rows = len(model.data.y)
-        target_accept = 0.98 if rows <= FEW_ROWS else 0.9 if rows <= MANY_ROWS else 0.8
-    plan = Sampling.checked(draws, chains, warmup, target_accept)
+    """Each kept draw is `thin` transitions."""
+    accept, usual = next(rest for most, *rest in DEFAULTS if len(model.data.y) <= most)
+    plan = Sampling.checked(
+        draws, chains, warmup, accept if target_accept is None else target_accept
+    )
+    thin = whole("thin", usual if thin is None else thin)
     require_spread(model)
     rng, shape = np.random.default_rng(run.seed), (plan.chains, plan.draws)
     if model.is_conjugate:
@@ -37,6 +41,9 @@ def fit(
     target = target_of(Objective.of(model, "logs"), run.seed)
     starts = rng.standard_normal((plan.chains, len(target.root)))
     with one_thread():  # the chains have the cores
-        positions, stats = hamiltonian.sample(target, starts, plan, rng, run.progress)
-    found = Chains(completed(model, target.values(positions)[0], shape, rng), stats)
+        longer = plan._replace(draws=plan.draws * thin)
+        positions, every = hamiltonian.sample(target, starts, longer, rng, run.progress)
+    stats = {name: values[:, ::thin] for name, values in every.items()}
+    stats["diverging"] = every["diverging"].reshape(*shape, thin).any(axis=-1)
+    found = Chains(completed(model, target.values(positions[:, ::thin])[0], shape, rng), stats)
     return posterior_of(model, found, check_convergence(model, found))

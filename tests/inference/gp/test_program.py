@@ -112,7 +112,7 @@ def moments(mass, means, sds=0.0):
 
 
 def test_nuts_and_its_predictions_match_quadrature(small, grid):
-    fit, (fits, mass) = bl.fit(*small, method="nuts", **STATED), grid
+    fit, (fits, mass) = bl.fit(*small, method="nuts", thin=1, **STATED), grid
     drawn, new = fit.posterior.chains.values, [0.5, 1.2, 3]
     assert_draws_match(drawn["sigma"], *moments(mass, [f.sigma for f in fits]))
     assert_draws_match(drawn["lengthscale"], *moments(mass, [f.kernel.lengthscale for f in fits]))
