@@ -126,6 +126,8 @@ def residuals_of(fit: Fit, smoother: Smoother) -> Residuals:
     model = fit.model
     rows = model.design.rows
     fitted, leverage = smoother.at(rows)
+    if smoother.system.dependent:  # the solution of least norm keeps fewer digits
+        leverage[leverage > 1 - 1e3 * PINNED] = 1
     if not model.has_normal_noise:
         fitted = fit.posterior.mean(rows.X)
     errors = rows.y - fitted
