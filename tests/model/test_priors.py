@@ -1,12 +1,13 @@
+import jax
 import numpy as np
 import numpyro.distributions as dist
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 import bayeslin as bl
 from bayeslin.model.hyperparameters import HalfStudentT
 from bayeslin.model.resolve import resolve_prior
-from bayeslin.model.shrinkage import Shrinkage
+from bayeslin.model.shrinkage import Shrinkage, log_normalizer
 
 W = np.linspace(-3, 3, 7)
 
@@ -17,6 +18,16 @@ def test_the_density_integrates_to_one(form, l1_ratio):
     density = Shrinkage(form, l1_ratio, 1.3)
     half = integrate.quad(lambda w: np.exp(density.log_prob(w, 2.0, 0.4)), 0, np.inf)[0]
     assert half == pytest.approx(0.5, abs=1e-9)
+
+
+@pytest.mark.parametrize("l2", [0.0, 1.0])
+def test_the_normalizer_and_its_gradient_have_no_gaps_in_jax(l2):
+    l1 = np.append(np.linspace(0.05, 50, 1000), 1e8)
+    with jax.enable_x64(True):
+        found, slope = jax.jit(jax.vmap(jax.value_and_grad(log_normalizer), (0, None)))(l1, l2)
+    expected = np.sqrt(2 * np.pi) * special.erfcx(l1 / np.sqrt(2)) if l2 else 2 / l1
+    np.testing.assert_allclose(found, np.log(expected), rtol=1e-11, atol=1e-12)
+    assert np.all(np.asarray(slope) < 0)
 
 
 @pytest.mark.parametrize(("l1_ratio", "family"), [(0.0, stats.norm), (1.0, stats.laplace)])
