@@ -22,12 +22,10 @@ def fit(
     draws: int = 1000,
     chains: int = 4,
     warmup: int = 200,
-    target_accept: float = 0.8,
+    target_accept: float | None = None,
 ) -> LinearDraws:
-    plan, rng = (
-        Sampling.checked(draws, chains, warmup, target_accept),
-        np.random.default_rng(run.seed),
-    )
+    accept = _default_accept(model) if target_accept is None else target_accept
+    plan, rng = Sampling.checked(draws, chains, warmup, accept), np.random.default_rng(run.seed)
     system, settled = sampled_system(model)
     system, target = target_of(system, settled, plan.target_accept)
     starts = _starts(system, target, plan.chains, rng)[:, : target.sampled_size]
@@ -37,6 +35,11 @@ def fit(
     found = Chains(parameters(system, target, positions), stats)
     model, notes = (settled.model, settled.notes) if settled else (model, ())
     return LinearDraws(model, found, notes=(*notes, *check_convergence(model, found)))
+
+
+def _default_accept(model: LinearModel) -> float:
+    """Where tau rests on few columns, its density has a cliff that needs shorter steps."""
+    return 0.8 if is_fixed(model.priors.tau) else max(0.8, 1 - 0.025 * len(model.priors.shrunk))
 
 
 def _starts(system: System, target: Target, chains: int, rng: np.random.Generator) -> np.ndarray:

@@ -156,3 +156,9 @@ def test_a_short_run_warns_and_says_what_to_try():
         fit = nuts(draws=10)
     assert seen[0].filename == __file__
     assert "not converged" in repr(fit)
+
+
+def test_the_lasso_on_one_column_does_not_diverge():
+    for seed in range(20):
+        fit = bl.fit(*regression(200, 1, seed), prior="laplace", method="nuts", seed=seed)
+        assert not fit.posterior.chains.stats["diverging"].any()
