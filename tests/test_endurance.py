@@ -33,12 +33,16 @@ def test_programs_of_many_shapes_stay_within_memory_and_disk_limits(tmp_path, mo
     monkeypatch.setattr(compiling, "_programs", type(compiling._programs)())
     monkeypatch.setattr(compiling, "MOST_IN_MEMORY", 5)
     monkeypatch.setattr(cache, "MOST_BYTES", 50_000)
-    gc.collect()
-    before = len(jax.devices()[0].client.live_executables())
-    for size in range(1, 40):
-        assert compiling.compiled(total, np.ones(size))(np.ones(size)) == size
-    gc.collect()
-    assert len(jax.devices()[0].client.live_executables()) <= before + 5
+
+    def held_after(sizes):
+        for size in sizes:
+            assert compiling.compiled(total, np.ones(size))(np.ones(size)) == size
+        gc.collect()
+        return len(jax.devices()[0].client.live_executables()), len(gc.get_objects())
+
+    (programs, objects), later = held_after(range(2, 12)), held_after(range(12, 42))
+    assert later[0] == programs
+    assert later[1] < objects + 300
     assert 0 < sum(path.stat().st_size for path in tmp_path.iterdir()) <= 50_000
 
 

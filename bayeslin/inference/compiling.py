@@ -5,6 +5,7 @@ This is the only file that uses experimental parts of JAX.
 
 import contextlib
 import hashlib
+import itertools
 import os
 import pickle
 import platform
@@ -30,6 +31,7 @@ OPTIONS = {"xla_backend_optimization_level": 1}  # quicker to compile, and no sl
 
 _programs: OrderedDict[Any, Any] = OrderedDict()
 _lock = threading.Lock()
+_misses = itertools.count(1)
 
 
 def compiled(function: Callable[..., Any], *example: Any) -> Callable[..., Any]:
@@ -46,6 +48,8 @@ def compiled(function: Callable[..., Any], *example: Any) -> Callable[..., Any]:
     key = (function, tree, constants, shapes, _settings())
     with _lock, jax.enable_x64(True):
         if key not in _programs:
+            if next(_misses) % MOST_IN_MEMORY == 0:
+                jax.clear_caches()  # or JAX keeps megabytes of traces for every shape ever seen
             _programs[key] = _load_or_compile(key, arrays)
             while len(_programs) > MOST_IN_MEMORY:
                 _programs.popitem(last=False)
