@@ -18,6 +18,7 @@ from bayeslin.checks.integrated import given_local_scales, given_scales, has_loc
 from bayeslin.data.rows import Rows, blocks
 from bayeslin.errors import InputError
 from bayeslin.results.conjugate import Conjugate
+from bayeslin.results.draws import LinearDraws
 from bayeslin.results.fit import Fit
 from bayeslin.results.tree import work_of
 
@@ -53,6 +54,7 @@ def held_out(fit: Fit) -> HeldOut:
     if not (np.any(found.k > good_k(found.draws)) and fit.is_mcmc and has_local_scales(fit.model)):
         return found
     again = np.flatnonzero((found.k > DOUBTFUL_K) | (found.lpd - found.elpd > DOUBTFUL_GAP))
+    assert isinstance(fit.posterior, LinearDraws)
     outside, inside = given_local_scales(fit.posterior, rows.take(again))
     found.elpd[again], found.lpd[again], found.k[again] = _scores(
         outside, inside, rows.counts[again]

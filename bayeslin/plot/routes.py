@@ -97,7 +97,7 @@ def _ground(ax: Any, fit: Fit, pair: np.ndarray) -> None:
     margin = np.maximum(0.15 * span, 0.15 * (np.max(span * unit) or 1) / unit)
     window = corners + np.outer([-1, 1], margin)
     if fit.sigma and not getattr(fit.model.prior, "components", None):
-        u, v = np.linspace(*window, 201).T
+        u, v = np.linspace(window[0], window[1], 201).T
         logs = Plane.of(fit, pair).log_posterior(u, v)
         levels = logs.max() - np.ptp(logs) * np.linspace(1, 0.03, 12) ** 2.5
         ax.contour(u, v, logs, levels, colors=GREY, linewidths=0.5, linestyles="-", zorder=0)

@@ -46,7 +46,7 @@ def contours(fit: Fit, columns: Any = None, *, ax: Any = None) -> Any:
     has_prior = plane.shrunk.any()
     touching = plane.mode if has_prior else None
 
-    entries = [(Line2D([], [], color=ORANGE), "likelihood")]
+    entries: list[tuple[Any, str]] = [(Line2D([], [], color=ORANGE), "likelihood")]
     logs = plane.log_likelihood(u, v)
     ax.contour(u, v, logs, logs.max() + np.log(1 - MASSES), **_lines(ORANGE, 0.8))
     if touching is not None:
@@ -54,7 +54,7 @@ def contours(fit: Fit, columns: Any = None, *, ax: Any = None) -> Any:
     if has_prior:
         entries.append((Line2D([], [], color=GREEN, ls="--"), "prior"))
         logs = plane.log_prior(u, v)
-        even = plane.log_prior(*np.linspace(*window, POINTS).T)
+        even = plane.log_prior(*np.linspace(window[0], window[1], POINTS).T)
         levels = np.unique(np.quantile(even, [0.45, 0.75, 0.95]))
         ax.contour(u, v, logs, levels, alpha=0.5, **_lines(GREEN, 0.7, "--"))
         if touching is not None:
