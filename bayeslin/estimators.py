@@ -23,7 +23,7 @@ def _is_ready(array: Any, axes: int) -> bool:
 
 
 @cache
-def _parameters(kind: Any) -> list[str]:
+def _parameters(kind: type) -> list[str]:
     """Found once, as `get_params` would take a tenth of a small fit's time."""
     return list(signature(kind).parameters)
 
@@ -36,7 +36,8 @@ class _Regressor(RegressorMixin, BaseEstimator):
 
     def _arguments(self) -> dict[str, Any]:
         """The parameters, as keywords of `bayeslin.fit`."""
-        arguments = {name: getattr(self, name) for name in _parameters(self.__class__)}
+        kind: type = type(self)
+        arguments = {name: getattr(self, name) for name in _parameters(kind)}
         options = arguments.pop("options") or {}
         return {"seed": arguments.pop("random_state") or 0, **arguments, **options}
 
