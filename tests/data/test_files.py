@@ -324,3 +324,20 @@ def test_a_number_among_a_sheets_dates_is_named_and_durations_keep_their_type(tm
     rows.append([45000, None, 6])
     with pytest.raises(bl.InputError, match="'day' holds dates, but row 7 has '45000'"):
         read_table(workbook(tmp_path / "u.xlsx", data=[["day", "took", "y"], *rows]))
+
+
+def test_brackets_are_a_minus_among_numbers(read):
+    table = read('x,y\n"$1,200.50",1\n($20.00),2\n$ (3.5),3\n"(1,000.25)",(4)\n')
+    assert table.to_numpy().tolist() == [[1200.5, 1], [-20, 2], [-3.5, 3], [-1000.25, -4]]
+    assert list(read("grade,y\n(1),1\n(2),2\n(1),3\n").grade) == ["(1)", "(2)", "(1)"]
+
+
+@pytest.mark.parametrize("units", [("%", "%", ""), ("", "$", "€"), ("$", "", "€"), ("$", "", "$")])
+def test_the_files_of_a_folder_must_share_their_units(tmp_path, units):
+    for number, unit in enumerate(units):
+        (tmp_path / f"{number}.csv").write_text(f"x,y\n5{unit},1\n7{unit},2\n")
+    if units[0] == units[-1]:
+        assert list(read_table(tmp_path).x) == [5, 7] * 3
+    else:
+        with pytest.raises(bl.InputError, match=r"'x' holds numbers in [%$] in .*2\.csv"):
+            read_table(tmp_path)

@@ -28,7 +28,8 @@ def cleaned(cells: Any, layout: Layout, needed: Needed, last: bool = True) -> An
     """A named and typed frame. A fault in a column that is not `needed` leaves it as text.
 
     Its index holds the file's row labels or else, under the name `ROW`, its row numbers.
-    `last` says whether the file ends with these rows.
+    Its `attrs` hold any column's currency or percent sign. `last` says whether the file ends
+    with these rows.
     """
     options = layout.options
     cells = cells.iloc[: max(len(cells) - options.footer_rows, 0)]
@@ -58,6 +59,7 @@ def cleaned(cells: Any, layout: Layout, needed: Needed, last: bool = True) -> An
                 columns[f"column {j + 1}"] = column
     frame = pd.DataFrame(columns, copy=False)
     frame.index = cells.index.rename(ROW) if labels is None else pd.Index(labels).rename(None)
+    frame.attrs = {name: each.attrs["unit"] for name, each in columns.items() if each.attrs}
     return frame
 
 
@@ -108,10 +110,12 @@ def _typed(name: str, column: Any, layout: Layout) -> Any:
         return spread(TRUTH.get(str(cell).lower()) for cell in values).infer_objects()
     if not options.decimal and options.separator == ";":
         options = replace(options, decimal=decimal_mark(filter(None, texts), ";"))
-    numbers = numbers_in(values, options)
+    numbers, unit = numbers_in(values, options)
     strays = [j for j, number in enumerate(numbers) if number is None]
     if not strays and not set(values) <= {*GAP_MARKS, None}:
-        return _unless_dates(name, spread(numbers, float), options)
+        column = _unless_dates(name, spread(numbers, float), options)
+        column.attrs = {"unit": unit} if unit else {}
+        return column
     levels, form = [text for text in texts if text is not None], options.date_format
     dates = dates_in(name, spread(texts), levels, form) if may_be_dates(levels, form) else None
     if dates is not None:
@@ -137,7 +141,7 @@ def _stray(name: str, row: int, cell: str, options: Options) -> str:
     where = f"Column {name!r} holds numbers, but row {row} has {cell!r}."
     if options.decimal is None and THOUSAND.fullmatch(cell):
         return f"{where} {ambiguous(cell)}"
-    if numbers_in([cell], options)[0] is not None:
+    if numbers_in([cell], options)[0][0] is not None:
         return f"{where} Write it in the unit of the others."
     marks = NUMBER.fullmatch(cell) and set(cell) & set(".,")
     remedy = "--decimal and --thousands" if marks else f"--na {cell!r} if it means missing"

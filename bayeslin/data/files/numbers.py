@@ -16,6 +16,7 @@ LAST_MARK = re.compile(
     r"[^\d.,]{0,3}(?:\d{1,3}(?:[^\d]\d{3})+|\d*)([.,])\d+(?:[eE][-+]?\d+|\D{0,2})"
 )
 GROUPED = re.compile(r"[^\d.,]{0,3}\d{1,3}([.,])\d{3}(?:\1\d{3})+\D{0,2}")
+IN_BRACKETS = re.compile(r"^([$€£]?)\s*\(([$€£]?[\d.][^()]*)\)$")  # an accountant's minus
 GAP_MARKS = {".", "None", "na", "NAN"}  # among numbers only: among words, they may be levels
 OTHER_MARK = {".": ",", ",": "."}
 ENOUGH_VOTES = 500
@@ -48,8 +49,10 @@ def ambiguous(cell: str) -> str:
     )
 
 
-def numbers_in(cells: list[Any], options: Options) -> list[float | None]:
-    """NaN for a missing value, and None for a cell that is no number in the column's unit."""
+def numbers_in(cells: list[Any], options: Options) -> tuple[list[float | None], str]:
+    """The numbers and their unit. NaN is missing, and None is no number in that unit."""
+    if not all(cell is None or IN_BRACKETS.fullmatch(str(cell)) for cell in cells):  # or labels
+        cells = [IN_BRACKETS.sub(r"-\1\2", c) if isinstance(c, str) else c for c in cells]
     decimal = options.decimal or "."
     groups = options.thousands or OTHER_MARK.get(options.decimal or "", "")
     point, group = re.escape(decimal), f"[{re.escape(groups)} \u00a0\u202f'\u2019]"
@@ -79,4 +82,4 @@ def numbers_in(cells: list[Any], options: Options) -> list[float | None]:
     return [
         value if unit == usual or not (unit or (usual == "%" and abs(value or 0) >= 1)) else None
         for value, unit in found
-    ]
+    ], usual

@@ -44,4 +44,5 @@ def read_table(
     """
     pieces = pieces_of(Path(path).expanduser(), Options(**options).checked())
     frame = joined(pieces, [piece.read(needed) for piece in pieces], needed)
+    frame.attrs = {}
     return frame if has_labels(frame) else frame.reset_index(drop=True)

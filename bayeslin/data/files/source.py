@@ -89,21 +89,26 @@ def kinds_in(frame: Any, piece: Piece) -> Kinds:
                 column.dropna().infer_objects() if column.dtype == object else column
             ).dtype.kind
             word = "numbers" if kind in "biuf" else "dates" if kind == "M" else "text"
-            kinds[name] = (word, piece.part.path)
+            unit = frame.attrs.get(name)
+            kinds[name] = (f"{word} in {unit}" if unit else word, piece.part.path)
     return kinds
 
 
 def alike(first: Kinds, second: Kinds) -> Kinds:
-    """The kinds of both, unless a column is numbers in one and text in the other."""
+    """The kinds of both, unless a column is of another type or unit in one of them."""
+    both = second | first
     for name in filter(second.__contains__, first):
         (kind, path), (other, later) = first[name], second[name]
-        if kind != other:
+        plain, marked = sorted([kind, other])
+        if plain == "numbers" and marked.startswith(plain) and "%" not in marked:
+            both[name] = max(first[name], second[name])  # a currency sign may be left out
+        elif kind != other:
             where = "further down" if path == later else f"in {later}"
             raise InputError(
                 f"Column {name!r} holds {kind} in {path}, but {other} {where}. Correct it, or "
                 f"give --na with any mark for missing, or --text {name!r} for categories."
             )
-    return second | first
+    return both
 
 
 def joined(pieces: Sequence[Piece], frames: Sequence[Any], needed: Needed = None) -> Any:
