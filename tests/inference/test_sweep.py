@@ -61,14 +61,16 @@ def experiment(prior, kernel, rows):
     steps = np.zeros((DRAWS, 4))
     before = sweep.State(np.log([sigma, sigma * tau, slab]).T, np.log(local), w, steps, steps)
 
-    @jax.jit
-    @jax.vmap
-    def moved(state, b, luck):
+    def move_one(each):
+        state, b, luck = each
         ridge = Ridge(jax.numpy.array(A.T), b, rows, A.T @ A if rows >= COLUMNS else None)
         target = sweep.Target(
             ridge, mixing, hypers, ones / 2, ones, jax.numpy.array(partners), moves, moves
         )
         return KERNELS[kernel](target, state, luck)
+
+    # Large batches of LAPACK calls can deadlock JAX 0.10's thread pool.
+    moved = jax.jit(lambda *every: jax.lax.map(move_one, every, batch_size=50))
 
     def statistics(state):
         misfit = np.sum((b - state.w @ A.T) ** 2, axis=1) / np.exp(2 * state.position[:, 0])

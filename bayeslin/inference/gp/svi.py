@@ -54,7 +54,7 @@ def fit(
             rng,
             draws=draws,
             particles=max(PARTICLES, 4 * size),
-            batch=1,
+            batch=1,  # batched LAPACK calls can deadlock JAX 0.10's thread pool
             max_iter=max_iter,
         )
     learned = target.values(values["position"][None])[0]
