@@ -1,10 +1,13 @@
 """Set-up that the tests and the docstrings' examples share."""
 
 import os
+import signal
 import sys
 
 import pytest
 
+# A job in the background ignores Ctrl-C, and the tests that send one would never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 os.environ["MPLBACKEND"] = "Agg"
 if "PYTEST_XDIST_WORKER" in os.environ:  # each core has a worker already
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -39,7 +39,7 @@ def main(task="", *rest):
     name, *more = rest or [""]
     tasks = {
         "demo": ("", [[PYTHON, "examples/diabetes.py"]]),
-        "test": ("test", [[PYTHON, "-m", "pytest", "-n", "auto", *rest]]),
+        "test": ("test", [[PYTHON, "-m", "pytest", "-n", "auto", "--dist", "worksteal", *rest]]),
         "lint": (
             "dev",
             [

@@ -32,6 +32,7 @@ def import_time(name):
 def stopping_time(wait, cache):
     """From Ctrl-C, sent this long into a wide fit, to the KeyboardInterrupt in the caller."""
     code = START + (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "X, y = workloads.synthetic(100, 1000); import numpyro; print(flush=True)\n"
         f"try: {LASSO}\n"
         "except KeyboardInterrupt: print('stopped', flush=True)"
