@@ -4,7 +4,8 @@
 
 Each run is a new process with warm disk caches, imports included. Results are kept in
 `.work/sampling.json`, so one tool can be measured again without waiting for the others.
-A peer is tried at several settings. With --again, only its best one so far is run.
+A peer is tried at several settings. For the horseshoe, one that does not diverge is the best
+if there is any. With --again, only the best setting so far is run.
 """
 
 import argparse
@@ -35,8 +36,9 @@ def settings(tool, model, shape):
         return [{}]
     rows, columns = shape
     forms = [{"centred": centred} for centred in ([True, False] if rows < 1000 else [True])]
-    if model == "horseshoe":  # anything else diverges
-        forms = [{"centred": False, "target_accept": 0.99}]
+    if model == "horseshoe":  # anything else diverges; where it is cheap, try harder not to
+        rates = [0.99, 0.999] if rows * columns < 10_000 else [0.99]
+        forms = [{"centred": False, "target_accept": rate} for rate in rates]
     if tool == "nutpie":
         kinds = ["diag", "low_rank"] if rows > columns else ["diag"]  # too slow on wide data
         return [form | {"adaptation": kind} for form in forms for kind in kinds]
@@ -96,13 +98,17 @@ def first_and_warm(tool, model, setting, cap):
 
 def best_run(tool, model, tried, cap):
     """The best setting's run. A short one is repeated, as the machine's noise would show in it."""
+
+    def merit(found):
+        return (model == "horseshoe" and found.get("divergences") == 0, found["score"])
+
     runs = [first_and_warm(tool, model, setting, cap) for setting in tried]
-    best = max(runs, key=lambda r: r["score"])
+    best = max(runs, key=merit)
     for _ in range(
         4 if best.get("seconds", cap) < 3 else 2 if best.get("seconds", cap) < 20 else 0
     ):
         runs.append(best | measure(tool, model, best["setting"], cap))
-    return max(runs, key=lambda r: r["score"])
+    return max(runs, key=merit)
 
 
 def report(results):

@@ -132,7 +132,10 @@ def _rough_mean(rows: Rows, which: np.ndarray | None) -> np.ndarray:
     every = slice(None, None, max(len(rows if which is None else which) // 32, 1))
     some = every if which is None else which[every]
     table = np.column_stack([rows.X[some], rows.y[some]])
-    return table[0] + (table - table[0]).mean(axis=0)
+    mean = table[0] + (table - table[0]).mean(axis=0)
+    if len(rows) >= CACHED_CELLS // len(mean) and np.all((np.abs(mean) <= table.std(axis=0))[:-1]):
+        mean[:-1] = 0  # near enough, and it saves a copy of a large X
+    return mean
 
 
 def _gram(
@@ -147,9 +150,11 @@ def _gram(
     for start in range(0, len(weights), step):
         part, size = slice(start, start + step), min(step, len(weights) - start)
         source = part if which is None else which[part]
-        X = np.subtract(rows.X[source], offset[:size], out=buffer[:size])
+        X, is_weighted = rows.X[source], (weights[part] != 1).any()
+        if is_weighted or shift[:-1].any():
+            X = np.subtract(X, offset[:size], out=buffer[:size])
         ends = np.array([np.ones(size), rows.y[source] - shift[-1]])
-        if (weights[part] != 1).any():
+        if is_weighted:
             ends *= np.sqrt(weights[part])
             X *= ends[0, :, None]
         gram[middle, middle] += X.T @ X
