@@ -138,9 +138,12 @@ class Coordinates(NamedTuple):
         The kink would force tiny steps. NUTS weighs the points of a trajectory by the exact
         density, so the draws stay exact whichever gradient steers it.
         """
+        xp, density = namespace(w), self.priors.density
+        exact = density.log_prob(w, sigma, tau).sum()
+        if xp is np:  # NumPy takes no gradient
+            return exact
         from jax.lax import stop_gradient
 
-        xp, density = namespace(w), self.priors.density
         size = density.rates(sigma, tau)[0] * xp.abs(w)
         excess = (xp.maximum(self.rounding - size, 0) ** 2 / (2 * self.rounding)).sum()
-        return density.log_prob(w, sigma, tau).sum() - (excess - stop_gradient(excess))
+        return exact - (excess - stop_gradient(excess))

@@ -1,11 +1,13 @@
 """NumPyro's NUTS on any log density whose coordinates are roughly standard normal."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from bayeslin.inference.compiling import compiled, on_device
+from bayeslin.inference.guard import require_same_density
 from bayeslin.inference.options import Sampling
 from bayeslin.inference.threads import PIECE_STEPS, Runner
 
@@ -32,11 +34,13 @@ def sample(
     plan: Sampling,
     rng: np.random.Generator,
     progress: bool | None,
+    reference: Callable[[np.ndarray], float] | None = None,
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """Positions, (chain, draw, coordinate), and the sampler's statistics, (chain, draw).
 
     `target` is a named tuple of arrays with a method `log_density(position)`. `starts` has a
     row for each chain. The chains pool what they learn in warm-up, so it can be short.
+    `reference` is the same log density in NumPy, for a target whose own method needs JAX.
     """
     (draws, chains, warmup, target_accept), size = plan, starts.shape[1]
     keys = rng.integers(2**32, size=(chains, 2), dtype=np.uint32)
@@ -44,7 +48,7 @@ def sample(
     states = [
         Chain(*each, START_POTENTIAL, zeros, zeros, None) for each in zip(keys, starts, strict=True)
     ]
-    target = on_device(target)
+    reference, target = reference or target.log_density, on_device(target)
     program = compiled(_advance, target, _restart(states[0], 0.0), scales, 0.0, 0.0)
 
     def stage(steps: int, accept: float) -> tuple[list[Chain], dict[str, np.ndarray]]:
@@ -59,7 +63,11 @@ def sample(
                 log_step = np.mean([state.averaging[1] for state in states])
             if number == 1 and steps * chains >= 20:
                 scales = _scales(record["position"], states)
-        _, record = stage(draws, 0.0)
+        states, record = stage(draws, 0.0)
+    moved = [state for state in states if state.potential != START_POTENTIAL]
+    with jax.enable_x64(True):  # a user's density may call JAX even on NumPy arrays
+        expected = [reference(state.position) for state in moved]
+    require_same_density([-state.potential for state in moved], expected)
     record["step_size"] = np.full((chains, draws), np.exp(log_step))
     return record.pop("position"), record
 

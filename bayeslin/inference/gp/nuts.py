@@ -42,7 +42,9 @@ def fit(
     starts = rng.standard_normal((plan.chains, len(target.root)))
     with one_thread():  # the chains have the cores
         longer = plan._replace(draws=plan.draws * thin)
-        positions, every = hamiltonian.sample(target, starts, longer, rng, run.progress)
+        positions, every = hamiltonian.sample(
+            target, starts, longer, rng, run.progress, target.reference_density
+        )
     stats = {name: values[:, ::thin] for name, values in every.items()}
     stats["diverging"] = every["diverging"].reshape(*shape, thin).any(axis=-1)
     found = Chains(completed(model, target.values(positions[:, ::thin])[0], shape, rng), stats)

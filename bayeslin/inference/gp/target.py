@@ -10,9 +10,11 @@ from bayeslin.inference.gp.ascent import measured_curvature
 from bayeslin.inference.gp.objective import Objective
 from bayeslin.inference.gp.search import highest
 from bayeslin.model.blas_threads import one_thread, threads_for
+from bayeslin.model.covariance import from_outline
 from bayeslin.model.gp import GPModel
 from bayeslin.model.gp_data import Observed
-from bayeslin.model.hyperparameters import Hyper, ScaleFree, bounds
+from bayeslin.model.gp_sparse import condition
+from bayeslin.model.hyperparameters import Hyper, ScaleFree, bounds, log_prior
 from bayeslin.model.namespace import namespace
 from bayeslin.results.gp import Curve, GPDraws, numerical_notes
 from bayeslin.results.posterior import Chains, Values
@@ -51,6 +53,14 @@ class Target(NamedTuple):
     def log_density(self, position: Any) -> Any:
         values, log_jacobian = self.values(position)
         return self.log_joint(values) + log_jacobian
+
+    def reference_density(self, position: np.ndarray) -> float:
+        """`log_density` by NumPy's linear algebra, which shares no code with the program's."""
+        learned, log_jacobian = self.values(position)
+        values = self.hypers | learned
+        solved = condition(self.data, from_outline(self.outline).at(values), values["sigma"])
+        priors = sum(log_prior(self.hypers[name], value).sum() for name, value in learned.items())
+        return solved.log_evidence + priors + log_jacobian
 
 
 def target_of(objective: Objective, seed: int, diagonal: bool = False) -> Target:
