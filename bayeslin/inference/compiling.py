@@ -1,4 +1,8 @@
-"""Compile a function once for each shape of its arguments, in memory and on disk.
+"""Compile a function once for each layout of its arguments, in memory and on disk.
+
+A program is reused only under a name that covers all that went into it. Our own code, and the
+libraries that it calls, are named by our source and their versions. Any other code may read a
+global or have been edited, so it is traced on every use, and named by what it traced to.
 
 This is the only file that uses experimental parts of JAX.
 """
@@ -11,6 +15,7 @@ import pickle
 import platform
 import sys
 import threading
+import uuid
 from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -18,107 +23,109 @@ from functools import cache as once
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jax.experimental import serialize_executable
+from jax.stages import Compiled, Lowered
 
 from bayeslin.inference import cache
+from bayeslin.inference.arguments import Array, Layout, moved_to_device, split
+from bayeslin.model.forking import require_working_jax
 
 MOST_IN_MEMORY = 32
 OPTIONS = {"xla_backend_optimization_level": 1}  # quicker to compile, and no slower to run
+# A traced program with one of these calls back into Python, or reads an array that its text omits.
+OUTSIDE_REFERENCES = ("_callback", "jax.const")
 
-_programs: OrderedDict[Any, Any] = OrderedDict()
+_programs: OrderedDict[str, Compiled] = OrderedDict()
 _lock = threading.Lock()
 _misses = itertools.count(1)
 
 
 def compiled(function: Callable[..., Any], *example: Any) -> Callable[..., Any]:
-    """The function in float64 machine code, for arguments shaped like the example.
+    """The function in float64 machine code, for arguments laid out like the example.
 
-    The function must be defined at the top of a module. Arguments are arrays and numbers, in
-    tuples, dicts and NumPyro distributions. Strings, booleans and classes among them are
-    constants of the program. Results come back as NumPy arrays.
+    The function must be defined at the top of a module. `inference.arguments` says what the
+    arguments may be. Results come back as NumPy arrays.
     """
-    leaves, tree = jax.tree.flatten(example)
-    arrays = _arrays(leaves)
-    constants = tuple(leaf if _is_constant(leaf) else None for leaf in leaves)
-    shapes = tuple((array.shape, str(array.dtype)) for array in arrays)
-    key = (function, tree, constants, shapes, _settings())
+    require_working_jax()
+    layout, arrays = split(example)
     with _lock, jax.enable_x64(True):
-        if key not in _programs:
-            if next(_misses) % MOST_IN_MEMORY == 0:
-                jax.clear_caches()  # or JAX keeps megabytes of traces for every shape ever seen
-            _programs[key] = _load_or_compile(key, arrays)
-            while len(_programs) > MOST_IN_MEMORY:
-                _programs.popitem(last=False)
-        _programs.move_to_end(key)
-        program = _programs[key]
+        program = _program(function, layout, arrays)
 
     def call(*arguments: Any) -> Any:
+        given, arrays = split(arguments)
+        if (given.tree, given.constants) != (layout.tree, layout.constants):
+            raise TypeError(f"{function.__name__} was compiled for other arguments than these.")
         with jax.enable_x64(True):
-            return jax.tree.map(np.asarray, program(*_arrays(jax.tree.leaves(arguments))))
+            return jax.tree.map(np.asarray, program(*arrays))
 
     return call
 
 
 def on_device(values: Any) -> Any:
     """The same values, moved to the device once, for use in many calls."""
+    require_working_jax()
     with jax.enable_x64(True):
-        return jax.tree.map(lambda v: v if _is_constant(v) else jax.device_put(_array(v)), values)
+        return moved_to_device(values)
 
 
-def _is_constant(leaf: Any) -> bool:
-    return isinstance(leaf, str | bool | type)
+def _program(function: Callable[..., Any], layout: Layout, arrays: list[Array]) -> Compiled:
+    traced = once(lambda: _trace(function, layout, arrays))
+    is_ours = function.__module__.startswith("bayeslin.") and layout.is_ours
+    text = "" if is_ours else traced().text
+    if any(reference in text for reference in OUTSIDE_REFERENCES):
+        return _compile(traced().lowered)
+    code = (function.__module__, function.__qualname__, text)
+    identity = (_installation(), _settings(), code, layout.described())
+    name = hashlib.sha256(repr(identity).encode()).hexdigest()
+    if name not in _programs:
+        _programs[name] = _load_or_compile(name, traced)
+        while len(_programs) > MOST_IN_MEMORY:
+            _programs.popitem(last=False)
+    _programs.move_to_end(name)
+    return _programs[name]
 
 
-def _array(leaf: Any) -> Any:
-    if isinstance(leaf, jax.Array) and leaf.dtype.itemsize == 8 and not leaf.weak_type:
-        return leaf
-    array = np.asarray(leaf)
-    return (
-        array.astype(float, copy=False)
-        if array.dtype.kind == "f" or isinstance(leaf, int)
-        else array
-    )
+class Traced(NamedTuple):
+    """A program that is ready to compile, and its text."""
+
+    lowered: Lowered
+    text: str
 
 
-def _arrays(leaves: list[Any]) -> list[Any]:
-    return [_array(leaf) for leaf in leaves if not _is_constant(leaf)]
-
-
-def _load_or_compile(key: Any, arrays: list[Any]) -> Any:
-    function, tree, constants, *_ = key
-
-    def flat(*arrays: Any) -> Any:
+def _trace(function: Callable[..., Any], layout: Layout, arrays: list[Array]) -> Traced:
+    def program(*arrays: Array) -> Any:
         _load_numpyro()
-        given = iter(arrays)
-        return function(*tree.unflatten([next(given) if c is None else c for c in constants]))
+        return function(*layout.filled(arrays))
 
-    # Our own source is part of the name. For anyone else's code, the traced program stands in.
-    classes = [constant for constant in constants if isinstance(constant, type)]
-    ours = _is_ours(tree) and all(c.__module__.startswith("bayeslin.") for c in classes)
-    lowered = None if ours else jax.jit(flat).lower(*arrays)
-    described = (function.__module__, function.__qualname__, tree, *key[2:])
-    identity = (lowered.as_text(), key[3:]) if lowered else described
-    name = hashlib.sha256(repr((_installation(), identity)).encode()).hexdigest()
+    # What comes out of JAX's own disk cache cannot be serialized again: the copy loads, and then
+    # fails to run. So a program that we will store gets a name which that cache has never seen.
+    unique = uuid.uuid4().hex if cache.folder() else ""
+    program.__name__ += unique
+    # Without the unused arguments, the text would not show which of them the program reads.
+    lowered = jax.jit(program, keep_unused=True).lower(*arrays)
+    return Traced(lowered, lowered.as_text().replace(unique, ""))
+
+
+def _load_or_compile(name: str, traced: Callable[[], Traced]) -> Compiled:
+    if next(_misses) % MOST_IN_MEMORY == 0:
+        jax.clear_caches()  # or JAX keeps megabytes of traces for every shape ever seen
     if (stored := cache.read(name)) is not None:
         with contextlib.suppress(Exception):  # whatever the reason, compiling again cures it
             return _load(stored)
-    if lowered is None:
-        lowered = jax.jit(flat).lower(*arrays)
-    program = _compile(lowered)
+    program, needs_solvers = _compile(traced().lowered), "custom_call @lapack" in traced().text
     with contextlib.suppress(Exception):  # not every device can serialize its programs
-        needs_solvers = "custom_call @lapack" in lowered.as_text()
         cache.write(name, pickle.dumps((needs_solvers, serialize_executable.serialize(program))))
     return program
 
 
-def _compile(lowered: Any) -> Any:
+def _compile(lowered: Lowered) -> Compiled:
     """Compile on another thread, because Ctrl-C cannot interrupt the compiler itself."""
 
-    def work() -> Any:
+    def work() -> Compiled:
         with jax.enable_x64(True):
             return lowered.compile(OPTIONS)
 
@@ -140,18 +147,12 @@ def _load_numpyro() -> None:
         sys.modules["numpyro"].distributions.distribution = submodule
 
 
-def _load(stored: bytes) -> Any:
+def _load(stored: bytes) -> Compiled:
     needs_solvers, (code, inputs, outputs) = pickle.loads(stored)
     if needs_solvers:  # JAX links LAPACK only on tracing a call to it, and crashes without
         jax.jit(jax.numpy.linalg.cholesky).lower(np.eye(2))
     device = _device()
     return serialize_executable.deserialize_and_load(code, inputs, outputs, device.client, [device])
-
-
-def _is_ours(tree: Any) -> bool:
-    node = tree.node_data()
-    home = node[0].__module__.partition(".")[0] if node else "builtins"
-    return home in ("builtins", "bayeslin") and all(map(_is_ours, tree.children()))
 
 
 def _device() -> Any:

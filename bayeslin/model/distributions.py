@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayeslin.errors import InputError, UnsupportedError, canonical, is_number, listing, unknown
+from bayeslin.model.forking import require_working_jax
 
 
 class Listed(NamedTuple):
@@ -59,31 +60,47 @@ def from_table(table: Mapping[str, Any]) -> Any:
     {'name': 'Gamma', 'concentration': 2.0, 'rate': 1.0}
     """
     name, parameters = checked_table(table)
+    return with_parameters(name, {k: v for k, v in parameters.items() if math.isfinite(v)})
+
+
+def with_parameters(name: str, parameters: Mapping[str, Any]) -> Any:
+    """The listed distribution. Its parameters go unchecked, so that JAX can trace them."""
+    require_working_jax()
     import numpyro.distributions
 
-    finite = {key: value for key, value in parameters.items() if math.isfinite(value)}
-    return getattr(numpyro.distributions, name)(**finite)
+    return getattr(numpyro.distributions, name)(**parameters)
+
+
+def is_listed(distribution: Any) -> bool:
+    """Whether this is one of NumPyro's own classes, and not a subclass, that the list has."""
+    import numpyro.distributions
+
+    kind = type(distribution)
+    if kind is not getattr(numpyro.distributions, kind.__name__, None):
+        return False
+    if kind.__name__ in TRUNCATED:
+        return type(distribution.base_dist) is numpyro.distributions.Normal
+    return kind.__name__ in DISTRIBUTIONS
+
+
+def parameters_of(distribution: Any) -> tuple[str, dict[str, float]]:
+    """The name of a listed distribution, and the parameters that it has."""
+    name, holders = type(distribution).__name__, [distribution]
+    if name in TRUNCATED:
+        name, holders = "TruncatedNormal", [distribution.base_dist, distribution]
+    keys = DISTRIBUTIONS[name].defaults
+    return name, {k: float(getattr(h, k)) for h in holders for k in keys if hasattr(h, k)}
 
 
 def to_table(distribution: Any) -> dict[str, Any]:
-    """The name and parameters of a listed NumPyro distribution."""
-    import numpyro.distributions
-
-    name, holders = type(distribution).__name__, [distribution]
-    if name in TRUNCATED and type(distribution.base_dist) is numpyro.distributions.Normal:
-        name, holders = "TruncatedNormal", [distribution, distribution.base_dist]
-    elif name not in DISTRIBUTIONS or type(distribution) is not getattr(
-        numpyro.distributions, name
-    ):
+    """The name and parameters of a listed NumPyro distribution, with the defaults filled in."""
+    if not is_listed(distribution):
         raise UnsupportedError(
-            f"A file cannot hold the prior {name}. Fit again with one of NumPyro's "
-            f"{listing(DISTRIBUTIONS, 20)}."
+            f"A file cannot hold the prior {type(distribution).__name__}. Fit again with one of "
+            f"NumPyro's {listing(DISTRIBUTIONS, 20)}."
         )
-    table: dict[str, Any] = {"name": name}
-    for key, default in DISTRIBUTIONS[name].defaults.items():
-        held = [getattr(holder, key) for holder in holders if hasattr(holder, key)]
-        table[key] = float(held[0]) if held else default
-    return table
+    name, parameters = parameters_of(distribution)
+    return {"name": name} | DISTRIBUTIONS[name].defaults | parameters
 
 
 def checked_table(table: Mapping[str, Any]) -> tuple[str, dict[str, float]]:

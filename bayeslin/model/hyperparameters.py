@@ -12,6 +12,7 @@ import numpy as np
 
 from bayeslin.errors import InputError, is_number, positive
 from bayeslin.model.distributions import Dormant, from_table
+from bayeslin.model.forking import require_working_jax
 from bayeslin.model.namespace import namespace, special
 
 Hyper = Any  # a float, one of the tuples below, or a NumPyro distribution
@@ -103,6 +104,11 @@ def awake(value: Any) -> Any:
 
 def checked_distribution(name: str, value: Any) -> Any:
     """The distribution, if it is over one continuous number."""
+    if value.support is None:
+        raise InputError(
+            f"The prior on {name}, {type(value).__name__}, does not say what values it allows. "
+            "Give its class a support, such as support = constraints.positive."
+        )
     if value.shape() != () or value.support.is_discrete:
         raise InputError(
             f"The prior on {name} must be over one continuous number, but got {describe(value)}. "
@@ -141,6 +147,7 @@ def log_prior(hyper: Hyper, x: Any) -> Any:
         return 0.0 * x
     if not is_numpyro(hyper):
         return hyper.log_prob(x)
+    require_working_jax()
     import warnings
 
     import jax
