@@ -81,7 +81,7 @@ class GPModel:
     data: Observed
     origin: np.ndarray
     offset: float
-    unit: np.ndarray  # the median of each column's default lengthscale
+    unit: np.ndarray  # for each column, the length in which two rows are typically about 1 apart
     noise_unit: float  # what sigma would be if y were all noise
     y_varies: bool
     n: float  # the sum of the counts
@@ -108,7 +108,9 @@ class GPModel:
         each = rows.weights * rows.counts
         (centre, x_sd), (mean, y_sd) = _moments(rows.X, each), _moments(rows.y, each)
         unit = np.where(x_sd > 0, x_sd, np.abs(centre) + (centre == 0))
-        unit = unit * np.sqrt(np.count_nonzero(x_sd) or 1)
+        varying = np.count_nonzero(x_sd) or 1
+        # The more columns there are, the less each may bend, or together they would fit any noise.
+        unit, lengthscale = unit * np.sqrt(varying), unit * varying
         # A flat intercept absorbs a shift of x in a linear term, though not in a product.
         movable = intercept is True and all(
             isinstance(term, Linear) or all(leaf.stationary for leaf in term.leaves())
@@ -119,7 +121,8 @@ class GPModel:
         data = data._replace(inducing=_inducing(prior.inducing, design, data.X, origin, unit))
         spread = float(y_sd or abs(mean) or 1)
         noise_unit = spread * float(each.sum() / rows.counts.sum()) ** 0.5
-        kernel = with_defaults(kernel, data.X, unit, spread**2 + (mean - offset) ** 2 * bool(y_sd))
+        variance = spread**2 + (mean - offset) ** 2 * bool(y_sd)
+        kernel = with_defaults(kernel, data.X, lengthscale, variance)
         if y_sd and not all(map(is_fixed, kernel.hypers().values())):
             # Else noiseless y would reward too small a variance, for the jitter that it saves.
             data = data._replace(reference=10 * spread**2)

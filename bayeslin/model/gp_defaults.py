@@ -8,8 +8,8 @@ import numpy as np
 from bayeslin.model.covariance import Kernel, LogNormal, Product, Simple, Sum
 from bayeslin.model.hyperparameters import Hyper, bounds, is_fixed, is_numpyro, log_prior
 
-# The sd of each logarithm. A lengthscale of 1/20 of its median is two sds away.
-SPREADS = {"lengthscale": 1.5, "variance": 2.0, "alpha": 1.5}
+# The sd of each logarithm. A lengthscale of 1/7 of its median is two sds away.
+SPREADS = {"lengthscale": 1.0, "variance": 2.0, "alpha": 1.5}
 
 
 def with_defaults(kernel: Kernel, X: np.ndarray, unit: np.ndarray, variance: float) -> Kernel:

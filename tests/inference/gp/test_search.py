@@ -229,3 +229,28 @@ def test_a_search_that_is_cut_short_warns(rng):
 def test_the_default_fit_never_imports_jax():
     code = "import sys, bayeslin as bl; bl.fit([1, 2, 3], [1, 3, 2], prior='gp').predict([4])"
     assert in_new_process(f"{code}; print('jax' in sys.modules)") == "False"
+
+
+def held_out(function, noise, seeds=20):
+    """Sigma, the coverage of 95% bands and the error of the curve, over fits of 40 x 10."""
+    found = []
+    for seed in range(seeds):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(340, 10))
+        y = function(X) + noise * rng.normal(size=340)
+        fit = bl.fit(X[:40], y[:40], prior="gp")
+        band = fit.predict(X[40:])
+        covered = np.mean((band.lower < y[40:]) & (y[40:] < band.upper))
+        found.append((fit.sigma, covered, np.std(band.mean - function(X[40:]))))
+    return np.mean(found, axis=0)
+
+
+def test_pure_noise_in_many_columns_is_not_taken_for_a_curve():
+    sigma, coverage, _ = held_out(lambda X: 0 * X[:, 0], noise=1.0)
+    assert sigma == pytest.approx(1, abs=0.15)
+    assert coverage > 0.9
+
+
+def test_a_curve_in_one_of_many_columns_is_still_found():
+    *_, error = held_out(lambda X: np.sin(2 * X[:, 0]), noise=0.3)
+    assert error < 0.3  # the curve's own sd is 0.7
