@@ -25,16 +25,15 @@ class Design:
     """An encoder with the training rows, or with only their moments.
 
     Where the model's columns all come from one column of numbers, as in `y ~ bs(x, df=6)`,
-    `raw` holds its value in each of the rows, and `encoder.columns` its name.
+    `raw` holds its value in each of the rows, and `encoder.columns` its name. `left_out` has
+    the positions, among the rows as they were given, of any with a gap or no weight.
     """
 
     encoder: Encoder
     source: Rows | Moments
     raw: np.ndarray | None = None
-    fingerprint: int = field(init=False)
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "fingerprint", _fingerprint(self.source))
+    left_out: np.ndarray | None = None
+    fingerprint: int | None = field(default=None, init=False)  # of an X that the caller shares
 
     @property
     def has_rows(self) -> bool:
@@ -48,7 +47,7 @@ class Design:
                 "compress, Dask and save(data=False). Fit again on the rows themselves, or on "
                 "a sample of them that fits in memory."
             )
-        if _fingerprint(self.source) != self.fingerprint:
+        if self.fingerprint is not None and _fingerprint(self.source.X) != self.fingerprint:
             raise InputError(
                 "X has been changed in place since it was fitted, and a large X is not copied. "
                 "Fit again, on X.copy() if you mean to change it."
@@ -68,11 +67,15 @@ class Design:
         return moments_of(self.source) if isinstance(self.source, Rows) else self.source
 
 
-def _fingerprint(source: Rows | Moments) -> int:
-    """A checksum of some evenly spaced rows: enough to notice a rescaled or shuffled X."""
-    if not isinstance(source, Rows):
-        return 0
-    return zlib.crc32(source.X[:: max(len(source) // 32, 1)].tobytes())
+def _fingerprint(X: np.ndarray | SparseRows) -> int:
+    """A checksum of every number in X and of its place, in one pass that copies nothing."""
+    if isinstance(X, SparseRows):
+        parts = (X.csr.data, X.csr.indices, X.csr.indptr)
+        return hash(tuple(map(zlib.crc32, map(np.ascontiguousarray, parts))))
+    # Each row becomes a random sum of its bit patterns, modulo 2^64, which no rounding can blur.
+    # The bytes are read in reverse, because two changes in the top bit, the sign, would cancel.
+    odd = np.random.default_rng(0).integers(2**64, size=X.shape[1], dtype=np.uint64) | 1
+    return zlib.crc32(np.einsum("ij,j->i", X.view(">u8"), odd))
 
 
 def read_design(
@@ -91,17 +94,22 @@ def read_design(
     encoder, given = learn(Reading(chunk.formula(text), missing, intercept), chunk)
     warn_of_losses(encoder)
     if not encoder.recipe:
-        return Design(encoder, _copied(given.rows))
+        return _guarded(Design(encoder, given.rows, left_out=given.left_out))
     alone = [source.kind for source in encoder.recipe.sources] == ["number"]
     raw = np.array(given.predictors[encoder.columns[0]]) if alone else None
-    return Design(encoder, encoder.encoded(given), raw)
+    return Design(encoder, encoder.encoded(given), raw, given.left_out)
 
 
-def _copied(rows: Rows) -> Rows:
+def _guarded(design: Design) -> Design:
+    """Keep the caller's later edits out of X: copy it if it is small, and otherwise watch it."""
+    rows = design.rows
     X = rows.X
-    if isinstance(X, SparseRows):
-        return replace(rows, X=SparseRows(X.csr.copy())) if X.csr.nnz <= COPIED_CELLS else rows
-    return replace(rows, X=np.array(X)) if X.size <= COPIED_CELLS else rows
+    if isinstance(X, SparseRows) and X.csr.nnz <= COPIED_CELLS:
+        return replace(design, source=replace(rows, X=SparseRows(X.csr.copy())))
+    if isinstance(X, np.ndarray) and X.size <= COPIED_CELLS:
+        return replace(design, source=replace(rows, X=np.array(X)))
+    object.__setattr__(design, "fingerprint", _fingerprint(X))
+    return design
 
 
 def check_missing(missing: Any) -> None:

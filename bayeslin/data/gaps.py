@@ -19,14 +19,27 @@ class Unencoded:
     rows: Rows  # with an X only if that needs no encoding, and a y only if no formula computes it
     predictors: Columns
     targets: Columns  # y, or the columns from which a formula computes it
+    kept: np.ndarray | None = None  # for each row as given, whether it is here; None if all are
+
+    @property
+    def left_out(self) -> np.ndarray | None:
+        """The positions, among the rows as they were given, of those that are not here."""
+        return None if self.kept is None else np.flatnonzero(~self.kept)
 
     def take(self, which: np.ndarray | slice) -> "Unencoded":
-        """The rows at these positions, which are in order."""
+        """The rows at these positions, which are in order. A slice is a chunk of its own."""
         if not isinstance(which, slice) and len(which) == len(self.rows):
             return self
         both = (self.predictors, self.targets)
         predictors, targets = ({name: part[name][which] for name in part} for part in both)
-        return Unencoded(self.rows.take(which), predictors, targets)
+        kept = None if isinstance(which, slice) else self._kept_after(which)
+        return Unencoded(self.rows.take(which), predictors, targets, kept)
+
+    def _kept_after(self, which: np.ndarray) -> np.ndarray:
+        before = np.ones(len(self.rows), bool) if self.kept is None else self.kept
+        after = np.zeros_like(before)
+        after[np.flatnonzero(before)[which]] = True
+        return after
 
     def used(self) -> "Unencoded":
         """Without the rows whose weight or count is zero."""

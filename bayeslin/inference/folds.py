@@ -38,18 +38,26 @@ def _separately(design: Design, splits: Any) -> Folds:
 
 
 def _given_splits(design: Design, cv: Any) -> list[list[np.ndarray]]:
-    rows = design.rows
+    """The user's positions count the rows as given. These count the rows that are fitted."""
+    rows, left_out = design.rows, design.left_out
     if isinstance(cv, str) or not (hasattr(cv, "split") or hasattr(cv, "__iter__")):
         raise InputError(f"cv must be a number of folds or a scikit-learn splitter, not {cv!r}.")
-    everything = np.arange(len(rows))
+    is_fitted = np.ones(len(rows), bool)
+    if left_out is not None:
+        is_fitted = ~np.isin(np.arange(len(rows) + len(left_out)), left_out)
+    given, place = np.arange(len(is_fitted)), np.maximum(np.cumsum(is_fitted) - 1, 0)
     try:
-        pairs = cv.split(rows.X, rows.y) if hasattr(cv, "split") else cv
-        splits = [[everything[train], everything[test]] for train, test in pairs]
+        if hasattr(cv, "split"):
+            shown = rows if left_out is None else rows.take(place)  # a neighbour fills each gap
+            cv = cv.split(shown.X, shown.y)
+        splits = [[given[train], given[test]] for train, test in cv]
     except (IndexError, TypeError, ValueError) as error:
         raise InputError(
-            f"cv cannot split the {len(rows)} rows that are fitted ({error}). Give a number of "
-            "folds, or (train, test) pairs of positions, such as list(cv.split(X, y, groups))."
+            f"cv cannot split the {len(given)} rows ({error}). Give a number of folds, or "
+            "(train, test) pairs of positions, such as list(cv.split(X, y, groups))."
         ) from error
-    if not splits or not all(np.ndim(part) == 1 and len(part) for pair in splits for part in pair):
+    # A fold whose test rows were all left out has nothing to score.
+    splits = [[train, test] for train, test in splits if not test.size or is_fitted[test].any()]
+    if not splits or not all(p.ndim == 1 and is_fitted[p].any() for pair in splits for p in pair):
         raise InputError("cv gives a fold with no rows to fit or to test. Give each some rows.")
-    return splits
+    return [[place[part[is_fitted[part]]] for part in pair] for pair in splits]

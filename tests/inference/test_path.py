@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model
-from sklearn.model_selection import GroupKFold, TimeSeriesSplit
+from sklearn.model_selection import GroupKFold, LeaveOneOut, PredefinedSplit, TimeSeriesSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support import regression
@@ -109,3 +109,25 @@ def test_moments_add_far_from_the_origin_and_turn_back_into_rows(rng, cut):
         assert_allclose(other.mean, whole.mean, rtol=1e-14)
         assert_allclose(other.root.T @ other.root, whole.root.T @ whole.root, rtol=1e-6)
     assert joined.log_weights == pytest.approx(whole.log_weights)
+
+
+@pytest.mark.parametrize("cause", ["counts", "gaps", "both"])
+@pytest.mark.parametrize("as_splitter", [False, True])
+def test_fold_positions_count_the_rows_as_given(cause, as_splitter):
+    (X, y), fold = regression(), np.arange(60) // 15
+    counts, holed = np.ones(60), X.copy()
+    counts[[0, 20, 21]] = cause == "gaps"
+    holed[[3, 40], 0] = X[[3, 40], 0] if cause == "counts" else np.nan
+    kept = (counts > 0) & ~np.isnan(holed[:, 0])
+    cv = PredefinedSplit(fold) if as_splitter else list(PredefinedSplit(fold).split())
+    missing = "raise" if cause == "counts" else "drop"
+    found = bl.path(holed, y, penalties=[30, 3], cv=cv, counts=counts, missing=missing)
+    expected = bl.path(X[kept], y[kept], penalties=[30, 3], cv=PredefinedSplit(fold[kept]))
+    np.testing.assert_allclose(found.error, expected.error)
+
+
+def test_a_fold_whose_only_row_has_no_weight_is_skipped():
+    X, y = regression(12, 2)
+    found = bl.path(X, y, penalties=[3], cv=LeaveOneOut(), weights=np.arange(12) > 0)
+    expected = bl.path(X[1:], y[1:], penalties=[3], cv=LeaveOneOut())
+    np.testing.assert_allclose(found.error, expected.error)
