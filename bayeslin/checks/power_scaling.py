@@ -39,7 +39,8 @@ def sensitivity(fit: Fit) -> Sensitivity:
 
     The columns `prior` and `likelihood` are ArviZ's power-scaling sensitivities, found by
     reweighting the draws. A `prior` of 0.05 or more is flagged: the `diagnosis` says whether
-    the data pull the other way or say too little. Only the proper priors are scaled.
+    the data pull the other way or say too little. Only the proper priors are scaled, and of a
+    hierarchical prior only the top: where tau is learned, its prior and not the coefficients'.
 
     Examples
     --------
@@ -58,6 +59,10 @@ def sensitivity(fit: Fit) -> Sensitivity:
     # A Gaussian process integrates its intercept out, so the weights say nothing of that.
     names = [n for n in learned(fit.posterior) if model.kind == "linear" or n != "intercept"]
     log_priors = {n: logs for n, logs in model.log_priors(posterior.flat).items() if n in names}
+    if "tau" in names:
+        # A power of the coefficients' density given tau would count once for every column, and
+        # push tau far harder than any change of mind about the prior.
+        log_priors.pop("coef", None)
     if isinstance(model.prior, Flat) and not log_priors:
         raise UnsupportedError(
             "A flat prior is the same at any power, so there is nothing to scale. "

@@ -1,4 +1,4 @@
-"""Choose a few columns that predict as the whole fit does (Piironen et al. 2020).
+"""Choose a few terms that predict as the whole fit does (Piironen et al. 2020).
 
 The small models are fitted to the full model's predictions, and not to y. Those are free of
 noise, so the search overfits far less than stepwise regression does.
@@ -6,12 +6,14 @@ noise, so the search overfits far less than stepwise regression does.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from itertools import chain, combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayeslin.checks.importance import good_k, log_sum, psis, require_draws
 from bayeslin.checks.inputs import require_linear, some, thinned
+from bayeslin.data.encoding import Encoder
 from bayeslin.errors import whole
 from bayeslin.model.linear import LinearModel
 from bayeslin.results.fit import Fit
@@ -24,7 +26,7 @@ SIZES_BEYOND = 5  # how far the search goes on past the suggested size, to show 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Selection:
-    """`names` is the suggested subset: the first `size` of the columns in `order`.
+    """`names` is the suggested subset: the first `size` of the terms in `order`.
 
     `table` has a row for each size. Its `loss` is how much lower the leave-one-out log density
     of all the rows is than the full fit's, and `se` is the standard error of that.
@@ -48,14 +50,15 @@ class Selection:
 def select(fit: Fit, most: int = 100) -> Selection:
     """Projection-predictive forward selection from a linear fit that has draws.
 
-    Each step adds the column that best reproduces the fit's predictions. The suggested size is
-    the smallest whose loss is within one standard error of none. Columns that the prior leaves
+    Each step adds the term that best reproduces the fit's predictions. A category or a spline
+    enters whole, and an interaction or a power only after its main effects. The suggested size
+    is the smallest whose loss is within one standard error of none. Terms that the prior leaves
     `free` come first and are always kept. The best fit to select from is usually the horseshoe.
 
     Parameters
     ----------
     most
-        The search ends at this many columns.
+        The search ends at this many terms.
 
     Examples
     --------
@@ -67,13 +70,15 @@ def select(fit: Fit, most: int = 100) -> Selection:
     """
     model = require_linear(fit).model
     require_draws(fit.posterior)
-    kept = list(model.priors.free) if len(model.priors.shrunk) else []
+    terms = _Terms.of(model.design.encoder)
+    free = set(model.priors.free) if len(model.priors.shrunk) else set()
+    kept = terms.with_parents([name for name, own in terms.columns.items() if free & set(own)])
     most = max(whole("most", most), len(kept))
     judge = _Judge(fit.posterior)
-    order: list[int] = []
+    order: list[str] = []
     found, size = [], None
-    for column, mean, left in _projections(model, judge, kept):
-        order += [] if column is None else [column]
+    for term, mean, left in _projections(model, judge, terms, kept):
+        order += [] if term is None else [term]
         found.append(judge.loss(mean, left))
         if size is None and len(order) >= len(kept) and found[-1][0] <= found[-1][1]:
             size = len(order)
@@ -82,17 +87,46 @@ def select(fit: Fit, most: int = 100) -> Selection:
     notes = list(judge.notes)
     if size is None:
         size = len(order)
-        if size == most < len(fit.names):
-            notes.append(f"No subset of {most} columns predicts as well. Raise most= to go on.")
-    names = [fit.names[j] for j in order]
+        if size == most < len(terms.columns):
+            notes.append(f"No subset of {most} terms predicts as well. Raise most= to go on.")
     loss, se = np.transpose(found)
-    table = Table({"added": ["", *names], "loss": loss, "se": se})
+    table = Table({"added": ["", *order], "loss": loss, "se": se})
     table.index.name = "size"
     table.attrs = {
-        "header": [f"Suggested: the first {size} of {len(fit.names):,} columns"],
+        "header": [f"Suggested: the first {size} of {len(terms.columns):,} terms"],
         "notes": notes,
     }
-    return Selection(names, size, table)
+    return Selection(order, size, table)
+
+
+class _Terms(NamedTuple):
+    """For each term, the positions of its columns, and the terms that must enter before it."""
+
+    columns: dict[str, list[int]]
+    parents: dict[str, list[str]]
+
+    @classmethod
+    def of(cls, encoder: Encoder) -> "_Terms":
+        """A term's parents are the products of fewer of its factors, and the columns it uses."""
+        columns, recipe = encoder.terms(), encoder.recipe
+        parents: dict[str, list[str]] = {name: [] for name in columns}
+        if recipe is None:
+            return cls(columns, parents)
+        factors = {block.term: frozenset(block.factors) for block in recipe.blocks}
+        named = {own: term for term, own in factors.items()}
+        expressions = [factor.expression for factor in recipe.factors]
+        plain = {e.columns[0]: j for j, e in enumerate(expressions) if e.is_column}
+        for term, own in factors.items():
+            used = (name for j in sorted(own) for name in expressions[j].columns)
+            parts = [(plain[name],) for name in used if name in plain]
+            smaller = (part for size in range(len(own)) for part in combinations(sorted(own), size))
+            found = (named.get(frozenset(part), term) for part in chain(parts, smaller))
+            parents[term] = [name for name in dict.fromkeys(found) if name != term]
+        return cls(columns, parents)
+
+    def with_parents(self, names: list[str]) -> list[str]:
+        """These terms, each after its parents."""
+        return list(dict.fromkeys(each for name in names for each in (*self.parents[name], name)))
 
 
 class _Judge:
@@ -126,9 +160,9 @@ class _Judge:
 
 
 def _projections(
-    model: LinearModel, judge: _Judge, first: list[int]
-) -> Iterator[tuple[int | None, np.ndarray, np.ndarray]]:
-    """For each size: the column added, each draw's projected mean, and the squares left out.
+    model: LinearModel, judge: _Judge, terms: _Terms, first: list[str]
+) -> Iterator[tuple[str | None, np.ndarray, np.ndarray]]:
+    """For each size: the term added, each draw's projected mean, and the squares left out.
 
     Gram-Schmidt runs on the root of the scatter, so its cost does not grow with the rows. The
     judge's rows ride along beneath it.
@@ -140,15 +174,40 @@ def _projections(
     mean = np.tile((judge.draws["intercept"] + coef @ centre)[:, None], len(judge.rows))
     left, original, waiting = np.sum(fitted**2, axis=1), np.sum(root**2, axis=0), list(first)
     yield None, mean, left
+    entered: set[str] = set()
+    top, new = columns[: len(root)], model.scaling.varies.copy()
     while True:
-        lengths = np.sum(columns[: len(root)] ** 2, axis=0)
-        new = model.scaling.varies & (lengths > 1e-16 * original)
-        if not new.any():
+        new &= np.sum(top**2, axis=0) > 1e-16 * original
+        waiting = waiting or _best_step(terms, entered, top, new, fitted.mean(axis=0))
+        if not waiting:
             return
-        gains = (fitted.mean(axis=0) @ columns[: len(root)]) ** 2 / np.where(new, lengths, 1)
-        best = waiting.pop(0) if waiting else int(np.argmax(np.where(new, gains, -1)))
-        direction = columns[:, best] / np.sqrt(lengths[best])
-        along = fitted @ direction[: len(root)]
-        mean, left = mean + np.outer(along, direction[len(root) :]), left - along**2
-        columns -= np.outer(direction, direction[: len(root)] @ columns[: len(root)])
-        yield best, mean, left
+        entered.add(term := waiting.pop(0))
+        for j in terms.columns[term]:
+            if new[j] and (square := top[:, j] @ top[:, j]) > 1e-16 * original[j]:
+                direction = columns[:, j] / np.sqrt(square)
+                along = fitted @ direction[: len(root)]
+                mean, left = mean + np.outer(along, direction[len(root) :]), left - along**2
+                columns -= np.outer(direction, direction[: len(root)] @ top)
+        yield term, mean, left
+
+
+def _best_step(
+    terms: _Terms, entered: set[str], columns: np.ndarray, new: np.ndarray, target: np.ndarray
+) -> list[str]:
+    """The term, after any parents it still needs, that explains the most for each new column.
+
+    Judging them together finds an interaction whose main effects explain nothing alone.
+    """
+    units = columns / np.where(new, np.linalg.norm(columns, axis=0), np.inf)
+    alone = (target @ units) ** 2
+
+    def gain(step: list[str]) -> float:
+        own = [j for name in step for j in terms.columns[name] if new[j]]
+        if len(own) == 1:
+            return alone[own[0]]
+        weights, _, rank, _ = np.linalg.lstsq(units[:, own], target, rcond=1e-8)
+        return np.sum((units[:, own] @ weights) ** 2) / rank
+
+    useful = (name for name, own in terms.columns.items() if any(new[j] for j in own))
+    steps = [[n for n in (*terms.parents[name], name) if n not in entered] for name in useful]
+    return max(filter(None, steps), key=gain, default=[])

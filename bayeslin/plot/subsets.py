@@ -1,4 +1,4 @@
-"""How much a fit loses when it is cut down to a few columns."""
+"""How much a fit loses when it is cut down to a few terms."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ MOST = 30
 
 
 def selection(found: Any, *, ax: Any = None) -> Any:
-    """Plot the predictive loss of each subset, as columns are added from the top down.
+    """Plot the predictive loss of each subset, as terms are added from the top down.
 
     Parameters
     ----------

@@ -12,14 +12,16 @@ def assert_follows(draws, cdf):
 
 
 @pytest.mark.filterwarnings("ignore:Data.* is deprecated:FutureWarning")
-def test_sensitivity_is_that_of_arviz_on_the_whole_tree():
+@pytest.mark.parametrize(("tau", "top"), [(None, "tau"), (0.5, "coef")])
+def test_sensitivity_is_that_of_arviz_for_the_top_of_the_prior(tau, top):
     X, y = regression()
-    fit = bl.fit(X, y, weights=np.linspace(1, 2, 60))
-    ours, theirs = bl.sensitivity(fit), arviz_stats.psense_summary(fit.idata, round_to=6)
+    fit = bl.fit(X, y, prior=bl.Normal(tau=tau), weights=np.linspace(1, 2, 60))
+    ours = bl.sensitivity(fit)
+    theirs = arviz_stats.psense_summary(fit.idata, prior_var_names=[top], round_to=6)
     theirs.index = [name.removeprefix("coef[").removesuffix("]") for name in theirs.index]
     columns = ["prior", "likelihood"]
     np.testing.assert_allclose(ours[columns], theirs.loc[ours.index, columns], atol=1e-3)
-    assert "on 'tau', 'coef'" in repr(ours)
+    assert f"on {top!r}." in repr(ours)
 
 
 def test_sensitivity_tells_a_conflict_from_weak_data_and_from_a_wide_prior(rng):
@@ -108,3 +110,16 @@ def test_many_rows_are_subsampled_and_a_fit_gives_the_same_draws():
     np.testing.assert_array_equal(bl.prior_predictive(bl.fit(X, y), draws=10).y, drawn.y)
     with pytest.raises(bl.InputError, match="at most"):
         bl.prior_predictive(X, y, draws=10**7)
+
+
+def test_a_hierarchical_prior_that_is_true_flags_next_to_nothing(rng):
+    X = rng.normal(size=(1000, 100))
+    y = X @ rng.normal(0, 0.03, 100) + rng.normal(size=1000)
+    assert len(bl.sensitivity(bl.fit(X, y, prior="normal")).flagged) <= 2
+
+
+def test_a_prior_on_tau_that_the_data_contradict_is_still_flagged(rng):
+    X = rng.normal(size=(50, 3))
+    y = X @ [1.0, -1.0, 0.5] + rng.normal(size=50)
+    fit = bl.fit(X, y, prior=bl.Normal(tau=bl.near(0.02, spread=0.5)))
+    assert {"x0", "x1"} <= bl.sensitivity(fit).flagged

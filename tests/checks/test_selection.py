@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -53,3 +54,36 @@ def test_the_wrong_kind_of_object_is_named(data, name):
 def test_a_fit_without_draws_is_refused(data):
     with pytest.raises(bl.UnsupportedError, match="nuts"):
         bl.select(bl.fit(*data, method="map"))
+
+
+@pytest.fixture
+def table(rng):
+    data = pd.DataFrame(rng.normal(size=(300, 4)), columns=["u", "v", "z", "noise"])
+    return data.assign(g=rng.choice(list("abcde"), 300))
+
+
+def test_an_interaction_enters_after_main_effects_that_explain_nothing(table):
+    table["y"] = 3 * table.u * table.v + table.z + table.noise
+    found = bl.select(bl.fit("y ~ u * v + z + g", table))
+    assert found.names[:4] == ["u", "v", "u:v", "z"]
+
+
+def test_a_square_enters_after_its_column(table):
+    table["y"] = table.u**2 + table.noise
+    assert bl.select(bl.fit("y ~ z + I(u**2) + u", table)).order[:2] == ["u", "I(u ** 2)"]
+
+
+def test_a_category_and_a_spline_enter_whole_and_lose_what_least_squares_loses(table):
+    table["y"] = 4.0 * (table.g == "c") + np.sin(2 * table.u) + table.noise / 2
+    fit = bl.fit("y ~ z + bs(u, df=7) + v + g", table, prior="flat")
+    found = bl.select(fit)
+    assert found.order[:2] == ["g", "bs(u, df=7)"]
+    assert sorted(found.order) == ["bs(u, df=7)", "g", "v", "z"]
+    gap = bl.loo(fit).elpd - bl.loo(bl.fit("y ~ g", table, prior="flat")).elpd
+    assert found.table.loss[1] == pytest.approx(gap, abs=5)
+
+
+def test_a_free_interaction_is_kept_with_its_main_effects(table):
+    table["y"] = table.z + table.noise
+    fit = bl.fit("y ~ z + u * g", table, prior=bl.Normal(free=["u:g"]))
+    assert bl.select(fit).order[:4] == ["u", "g", "u:g", "z"]
