@@ -5,15 +5,19 @@ from inspect import signature
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from bayeslin import api
-from bayeslin.data.arrays import is_frame
+from bayeslin.data.arrays import as_numbers, is_frame
 from bayeslin.data.table import is_dask, is_series
+from bayeslin.errors import warn
 from bayeslin.model.gp import GP
 from bayeslin.results.fit import Fit
 from bayeslin.results.prediction import means
+
+RandomState = int | np.random.RandomState | np.random.Generator | None
 
 
 def _is_ready(array: Any, axes: int) -> bool:
@@ -28,6 +32,25 @@ def _parameters(kind: type) -> list[str]:
     return list(signature(kind).parameters)
 
 
+def _seed(random_state: RandomState) -> int:
+    """The seed itself, or one drawn from a generator, such as meta-estimators pass."""
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(random_state.bytes(4))
+    return random_state or 0
+
+
+def _warn_if_shares(sample_weight: ArrayLike) -> None:
+    """Most estimators ignore the sum of the weights, but here it is the amount of evidence."""
+    counts = as_numbers("sample_weight", sample_weight)
+    total, rows = counts.sum(), np.count_nonzero(counts)
+    if 0 < total < rows - 0.5:
+        warn(
+            f"sample_weight counts how often each row was seen, and sums to {total:.3g} over "
+            f"{rows:,} rows, so the prior weighs as it would against {total:.3g} rows. If these "
+            "are relative weights, give sample_weight / sample_weight.mean()."
+        )
+
+
 class _Regressor(RegressorMixin, BaseEstimator):
     """Frames go to `fit` as they are, so that text and gaps work. Arrays get the usual checks."""
 
@@ -39,7 +62,7 @@ class _Regressor(RegressorMixin, BaseEstimator):
         kind: type = type(self)
         arguments = {name: getattr(self, name) for name in _parameters(kind)}
         options = arguments.pop("options") or {}
-        return {"seed": arguments.pop("random_state") or 0, **arguments, **options}
+        return {"seed": _seed(arguments.pop("random_state")), **arguments, **options}
 
     def _checked(self, X: Any, reset: bool) -> Any:
         if is_frame(X) and not reset:
@@ -54,7 +77,11 @@ class _Regressor(RegressorMixin, BaseEstimator):
         X = self._checked(X, reset=True)
         if not (isinstance(y, str) or is_series(y) or is_dask(y) or _is_ready(y, 1)):
             y = column_or_1d(y, warn=True)
+        if not (sample_weight is None or isinstance(sample_weight, str) or is_dask(sample_weight)):
+            _warn_if_shares(sample_weight)
         self.fit_ = api.fit(X, y, counts=sample_weight, progress=False, **self._arguments())
+        encoder = self.fit_.model.design.encoder
+        self._inputs = [str(name) for name in X.columns] if is_frame(X) else encoder.columns
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
@@ -102,7 +129,7 @@ class BayesLinRegressor(_Regressor):
         sigma: Any = None,
         standardize: bool = True,
         missing: str = "raise",
-        random_state: int | None = 0,
+        random_state: RandomState = 0,
         options: dict[str, Any] | None = None,
     ) -> None:
         self.prior = prior
@@ -117,8 +144,25 @@ class BayesLinRegressor(_Regressor):
 
     @property
     def coef_(self) -> np.ndarray:
-        """The coefficients, in the order of `fit_.names`."""
+        """One coefficient for each column of X. `fit_.coef` also serves text and gaps."""
+        encoder = self.fit_.model.design.encoder
+        terms, inputs = encoder.terms(), set(self._inputs) - {encoder.response}
+        if encoder.recipe and any(len(terms.get(name, ())) != 1 for name in inputs):
+            raise AttributeError(
+                "Text or gaps make this X's columns differ from the model's, so there is no coef_. "
+                "Use fit_.coef with fit_.names, or feature_importances_."
+            )
         return self.fit_.coef
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """For each column of X, the sd over the training rows of what it adds to the mean."""
+        design, coef = self.fit_.model.design, self.fit_.coef
+        terms, moments = design.encoder.terms(), design.moments
+        effects = (
+            moments.root[:, own] @ coef[own] for own in (terms.get(n, []) for n in self._inputs)
+        )
+        return np.array([np.linalg.norm(effect) for effect in effects]) / np.sqrt(moments.weight)
 
     @property
     def intercept_(self) -> float:
@@ -149,7 +193,7 @@ class GPRegressor(_Regressor):
         intercept: Any = True,
         sigma: Any = None,
         missing: str = "raise",
-        random_state: int | None = 0,
+        random_state: RandomState = 0,
         options: dict[str, Any] | None = None,
     ) -> None:
         self.kernel = kernel

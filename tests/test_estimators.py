@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
-from sklearn.linear_model import Ridge
+from sklearn.feature_selection import SelectFromModel
+from sklearn.linear_model import RANSACRegressor, Ridge
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -67,3 +68,40 @@ def test_a_frame_with_text_and_gaps_is_cross_validated_in_parallel(estimator):
 def test_options_reach_the_method():
     with pytest.raises(TypeError, match="drawz"):
         bl.BayesLinRegressor(options={"drawz": 5}).fit(*regression())
+
+
+def test_ransac_can_pass_its_own_random_state():
+    X, y = regression(100, 2)
+    spoiled = np.where(np.arange(100) < 10, y + 50, y)
+    model = RANSACRegressor(bl.BayesLinRegressor(), min_samples=10, random_state=0).fit(X, spoiled)
+    assert not model.inlier_mask_[:10].any()
+
+
+@pytest.mark.parametrize("make", [np.random.RandomState, np.random.default_rng])
+def test_generators_in_the_same_state_give_the_same_seed(make):
+    models = (bl.BayesLinRegressor(random_state=make(k)).fit(*regression()) for k in (1, 1, 2))
+    first, same, other = (model.fit_.seed for model in models)
+    assert first == same != other
+
+
+def test_select_from_model_keeps_or_drops_a_text_column_whole(rng):
+    frame = pd.DataFrame(rng.normal(size=(200, 2)), columns=["a", "b"])
+    frame.insert(0, "g", rng.choice(list("pqrs"), 200))
+    frame["h"] = rng.choice(list("uvw"), 200)
+    effect = frame.g.map({"p": 0, "q": 3, "r": -2, "s": 1})
+    y = effect + 2 * frame.b + rng.normal(0, 0.3, 200)
+    selector = SelectFromModel(bl.BayesLinRegressor()).fit(frame, y)
+    assert list(selector.get_feature_names_out()) == ["g", "b"]
+    assert selector.transform(frame).shape == (200, 2)
+    expected = [effect.std(), 0, 2 * frame.b.std(), 0]
+    assert_allclose(selector.estimator_.feature_importances_, expected, atol=0.08)
+    with pytest.raises(AttributeError, match=r"fit_\.coef"):
+        _ = selector.estimator_.coef_
+
+
+def test_weights_that_sum_to_less_than_the_rows_warn_and_the_remedy_works():
+    (X, y), weights = regression(100), np.full(100, 0.03)
+    with pytest.warns(bl.DataWarning, match=r"sums to 3 over 100 rows.*sample_weight\.mean\(\)"):
+        bl.BayesLinRegressor().fit(X, y, sample_weight=weights)
+    mended = bl.BayesLinRegressor().fit(X, y, sample_weight=weights / weights.mean())
+    assert_allclose(mended.coef_, bl.fit(X, y).coef, rtol=1e-6)
