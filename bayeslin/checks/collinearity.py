@@ -87,4 +87,5 @@ def _step(evidence: Evidence) -> str:
     step = "Predictions hold, but these coefficients lean on the prior: read them together."
     if model.is_horseshoe:
         return step
-    return f"{step} To keep fewer, use bl.select(fit) or prior='horseshoe'."
+    select = "bl.select(fit) or " if evidence.fit.posterior.has_draws else ""
+    return f"{step} To keep fewer, use {select}prior='horseshoe'."

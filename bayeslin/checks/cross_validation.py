@@ -65,10 +65,11 @@ def _result(fit: Fit, found: HeldOut) -> Loo:
     high = np.flatnonzero(found.k > limit)
     unreliable, notes = labels_at(rows, high[np.argsort(-found.k[high])]), list(found.notes)
     if unreliable:
+        robust = "likelihood='student_t' or " * (fit.model.kind == "linear")
         notes.append(
             f"Pareto k is above {limit:.2f} for {named_rows(unreliable)}. The fit leans on such a "
             "row, so its score is too high. Look for outliers with bl.check, or try "
-            "likelihood='student_t' or a stronger prior. If such rows are many, score others "
+            f"{robust}a stronger prior. If such rows are many, score others "
             "with fit.score."
         )
     coords = {"row": row_labels(rows)}
@@ -161,9 +162,14 @@ def _shared_counts(fits: Any) -> np.ndarray:
             cause = "have different responses, or different rows"
         else:
             continue
+        remedy = "Fit the same y, on the same scale, to the same rows in the same order."
+        if any(fits[each].model.design.encoder.dropped for each in (first, name)):
+            remedy += (
+                " Each fit left out the rows with a gap in its own columns, so drop those of them "
+                "all first, by data.dropna(subset=columns), or give missing='fill'."
+            )
         raise InputError(
-            f"{first!r} and {name!r} {cause}, so their densities cannot be compared. Fit the same "
-            "y, on the same scale, to the same rows in the same order."
+            f"{first!r} and {name!r} {cause}, so their densities cannot be compared. {remedy}"
         )
     return ours.counts
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from keyword import iskeyword
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,11 @@ MOST_ROWS = 10_000  # enough to find, many times over, the least departure that 
 WIDE = 0.75  # with more terms a row than this, least squares leaves too little of the noise
 CLIP = 4.0  # in robust sds, so that one outlier cannot pass for a pattern
 OK, FLAGGED, NOT_APPLICABLE = "ok", "flagged", "does not apply"
+BINARY = (
+    "y takes only two values, so its noise is neither normal nor even. Read the coefficients as "
+    "average changes in a probability, and the intervals as rough. For the probability of one "
+    "row, use a logistic regression, such as scikit-learn's LogisticRegression."
+)
 
 
 class Finding(NamedTuple):
@@ -49,6 +55,11 @@ def judged(
     return Finding(OK, evidence + " That is too little to matter." * (p < ALPHA), p)
 
 
+def typed(column: str) -> str:
+    """How a formula refers to this column of the table."""
+    return column if column.isidentifier() and not iskeyword(column) else f"`{column}`"
+
+
 @dataclass(frozen=True, eq=False)
 class Evidence:
     """The residuals of a fit, and a sample of its rows.
@@ -59,7 +70,7 @@ class Evidence:
 
     fit: Fit
 
-    @property
+    @cached_property
     def rows(self) -> Rows:
         return self.fit.model.design.rows
 
@@ -89,11 +100,23 @@ class Evidence:
         crowded = len(self.fit.names) + 1 > WIDE * model.n
         return bool(crowded and model.kind == "linear" and len(model.priors.shrunk))
 
+    @cached_property
+    def is_binary(self) -> bool:
+        """Whether y takes only two values, which no transform can make any more normal."""
+        y = self.rows.y
+        return bool(np.all((y == y.min()) | (y == y.max())))
+
     @property
-    def or_log(self) -> str:
-        """The advice to take logarithms, if y is positive and is still as it was given."""
-        is_raw = response_columns(self.fit) == [self.fit.model.design.encoder.response]
-        return " Or model log(y) in a formula." * bool(is_raw and self.rows.y.min() > 0)
+    def transformed(self) -> str:
+        """A left side that pulls in large values of y, or "" if y allows none or has one."""
+        name, least = self.fit.model.design.encoder.response, self.rows.y.min()
+        if response_columns(self.fit) != [name] or self.is_binary or least < 0:
+            return ""
+        return f"{'log' if least > 0 else 'sqrt'}({typed(name)})"
+
+    @property
+    def or_transform(self) -> str:
+        return f" Or model {self.transformed} in a formula." if self.transformed else ""
 
     @cached_property
     def is_sorted(self) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special, stats
 
-from bayeslin.checks.evidence import ALPHA, NOT_APPLICABLE, Evidence, Finding, judged
+from bayeslin.checks.evidence import ALPHA, BINARY, NOT_APPLICABLE, Evidence, Finding, judged
 from bayeslin.checks.inputs import copies, labels_at, named_rows
 
 LEAST_CORRELATION = 0.1  # it makes the standard error of a mean 10% too small
@@ -69,8 +69,12 @@ def normality(evidence: Evidence) -> Finding:
         if plain.pvalue >= ALPHA or 1 - plain.statistic < LEAST_MISFIT:
             text = "The noise looks normal, on which a robust likelihood loses little."
             return judged(plain.pvalue, False, text)
-    if skew**2 / 6 > kurtosis**2 / 24 or (abs(skew) > 1 and _is_lopsided(scores)):
-        step = "The noise is skewed: model another function of y, such as log(y) if y is positive."
+    if evidence.is_binary:
+        step = BINARY
+    elif skew**2 / 6 > kurtosis**2 / 24 or (abs(skew) > 1 and _is_lopsided(scores)):
+        step = "The noise is skewed: look for a missing column, or for a limit at which y piles up."
+        if skew > 0 and evidence.transformed:
+            step = f"The noise is skewed to the right: model {evidence.transformed} in a formula."
     elif kurtosis > 0:
         step = f"The tails are heavy: {_robust_step(evidence)}."
     else:
@@ -86,9 +90,9 @@ def _is_lopsided(scores: np.ndarray) -> bool:
 
 def _robust_step(evidence: Evidence) -> str:
     if evidence.fit.model.kind == "gp":
-        return "lower the weights= of the far rows, or fit bs(x) with likelihood='student_t'"
+        return "lower the weights= of the far rows, or fit splines with likelihood='student_t'"
     if not evidence.is_robust:
-        return "fit with likelihood='student_t' or likelihood='huber'"
+        return "fit with likelihood='student_t'"
     if evidence.fit.model.likelihood.hypers().keys() - evidence.fit.model.fixed:
         return "look for a missing column, or leave the far rows out"
     return "use likelihood='student_t' with df learned, or leave the far rows out"
@@ -120,7 +124,9 @@ def outliers(evidence: Evidence) -> Finding:
         bool(matters),
         f"Beyond what chance allows: {len(found):,} of the rows, up to {far.max():.1f} sds out.",
         labels_at(rows, found[np.argsort(-far, kind="stable")]),
-        f"Look for errors in these rows. If they are real, {_robust_step(evidence)}.",
+        BINARY
+        if evidence.is_binary
+        else f"Look for errors in these rows. If they are real, {_robust_step(evidence)}.",
     )
 
 

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
-from keyword import iskeyword
 
 import numpy as np
 from scipy import stats
 
-from bayeslin.checks.evidence import ALPHA, NOT_APPLICABLE, Evidence, Finding, judged
+from bayeslin.checks.evidence import ALPHA, BINARY, NOT_APPLICABLE, Evidence, Finding, judged, typed
+from bayeslin.data.encoding import Encoder
+from bayeslin.data.factors import Numeric
 from bayeslin.data.rows import blocks
+from bayeslin.model.gp import MOST_EXACT
 
 LEAST_CURVATURE = 0.01  # the share of the residual variance that a missing term must explain
 LEAST_RATIO = 1.2  # of the noise's size in one half of the rows to that in the other
@@ -47,25 +49,54 @@ def linearity(evidence: Evidence) -> Finding:
     named = [sources[j] for j in order if faulty[j] and share[j] > share[order[0]] / 4]
     columns = _columns(named)
     kind = f"product of {worst[0]} and {worst[1]}" if len(worst) > 1 else f"curve in {worst[0]}"
-    typed = [_typed(evidence, name) for name in (worst if len(worst) > 1 else [*columns, "x"])]
-    term = ":".join(typed) if len(worst) > 1 else f"bs({typed[0]}, df=5)"
     return judged(
         p[order[0]],
         faulty.any(),
         f"The best missing term, a {kind}, explains {share[order[0]]:.1%} of what is left.",
         columns,
-        f"Add a term such as {term} to a formula, or fit with prior='gp'.{evidence.or_log}",
+        _bend_step(evidence, [sources[j] for j in order if share[j]]),
     )
 
 
-def _typed(evidence: Evidence, name: str) -> str:
-    """How a formula refers to this column, or to the category that it is a level of."""
+def _bend_step(evidence: Evidence, ranked: list[tuple[str, ...]]) -> str:
+    """The best of the missing terms that a formula can state, and the other remedies that apply."""
+    steps = (_formula_step(evidence, source) for source in ranked if FITTED not in source)
+    step = next(filter(None, steps), "Look for a missing column or interaction.")
+    if not evidence.is_robust:
+        many = len(evidence.rows) > MOST_EXACT
+        step += f" Or fit with prior={'bl.GP(inducing=256)' if many else repr('gp')}."
+    return step + evidence.or_transform
+
+
+def _formula_step(evidence: Evidence, source: tuple[str, ...]) -> str:
+    """How to add a product of these two model columns or a curve in this one, or "" for no way."""
     encoder = evidence.fit.model.design.encoder
-    terms = (t for t, own in encoder.terms().items() if name in (encoder.names[j] for j in own))
-    term = next(terms, "x").strip("`")
-    if term not in encoder.columns:
-        return "x"
-    return term if term.isidentifier() and not iskeyword(term) else f"`{term}`"
+    terms, positions = encoder.terms(), [encoder.names.index(name) for name in source]
+    owners = [next(term for term in terms if j in terms[term]) for j in positions]
+    written = [typed(term) if term in encoder.columns else term for term in owners]
+    if len(source) == 2:
+        is_new = set(written[0].split(":")).isdisjoint(written[1].split(":"))
+        return f"Add the term {':'.join(written)} to a formula." * is_new
+    (term,), (column,) = owners, positions
+    used = _numbers_in(encoder, term)
+    if len(used) != 1:
+        return ""
+    size, name = 4 + len(terms[term]), typed(used[0])
+    is_coarse = term == used[0] and len(np.unique(evidence.sample.X[:, column])) <= 2 * size
+    better = f"C({name})" if is_coarse else f"bs({name}, df={size})"
+    return f"In a formula, put {better} in place of {written[0]}."
+
+
+def _numbers_in(encoder: Encoder, term: str) -> tuple[str, ...]:
+    """The table's columns behind a term that is one numeric factor of numeric columns."""
+    if not (recipe := encoder.recipe):
+        return (term,)
+    numeric = {source.name for source in recipe.sources if source.kind not in ("text", "label")}
+    for factor in recipe.factors:
+        used = factor.expression.columns
+        if isinstance(factor, Numeric) and factor.expression.label == term and numeric >= set(used):
+            return used
+    return ()
 
 
 def _added_terms(
@@ -143,8 +174,10 @@ def homoscedasticity(evidence: Evidence) -> Finding:
     faulty = (p < ALPHA) & (ratio >= LEAST_RATIO)
     worst = int(faulty.argmax())
     named = [(str(name),) for name in sources[faulty & (r > r[worst] / 2)]]
-    step = f"Give weights=, each one over its row's variance.{evidence.or_log}"
-    if sources[worst] == WEIGHTS:
+    step = f"Give weights=, each one over its row's variance.{evidence.or_transform}"
+    if evidence.is_binary:
+        step = BINARY
+    elif sources[worst] == WEIGHTS:
         step = "The weights do not match the noise: each should be one over its row's variance."
     return judged(
         p[worst],

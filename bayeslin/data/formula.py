@@ -12,6 +12,7 @@ from collections import ChainMap
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import dropwhile
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -31,6 +32,7 @@ PIECE = re.compile(
 STAND_IN = re.compile(r"\b_c(\d+)_\b")
 RESERVED = {"in", "is", "and", "or", "not", "if", "else", "for", "True", "False", "None"}
 BACKTICKS = " A name with spaces or symbols goes in backticks."
+FACTOR = " R's factor(g) is written C(g)."
 MOST_PRODUCTS = 300_000  # that a power such as (a + b + c)**2 may multiply out
 
 
@@ -83,6 +85,8 @@ def check_formula(formula: str, columns: Collection[str]) -> None:
             raise InputError(
                 f"The formula uses {_shown(beyond, names)!r}, which is neither a column nor "
                 f"a function that a formula from a file may call. {OFFER}"
+                + FACTOR
+                * (beyond == "factor")
             )
 
 
@@ -165,11 +169,17 @@ def _explained(formula: str, names: list[str]) -> Iterator[None]:
         yield
     except (SyntaxError, RecursionError) as error:
         reason = _shown(error.args[0], names).rstrip(".")
-        raise InputError(f"The formula {formula!r} cannot be read: {reason}.{BACKTICKS}") from None
+        hint = FACTOR if "as.factor(" in formula else BACKTICKS
+        raise InputError(f"The formula {formula!r} cannot be read: {reason}.{hint}") from None
 
 
 def _tree(code: str) -> ast.expr:
-    return ast.parse(code.strip(), mode="eval").body
+    tree = ast.parse(code.strip(), mode="eval").body
+    for node in ast.walk(tree):
+        match node:
+            case ast.BinOp(op=ast.BitXor()) if not isinstance(node.right, ast.Compare):
+                raise InputError("Inside a function, ^ is not a power. Write **, as in I(x**2).")
+    return tree
 
 
 def _check_operator(word: str, before: list[str], columns: int) -> None:
@@ -178,16 +188,24 @@ def _check_operator(word: str, before: list[str], columns: int) -> None:
             "A formula cannot have |, as in (1 | group). Add the group as a term: the prior "
             "then shrinks its levels."
         )
-    if len(before) < 2 or before[-1] not in ("**", "^") or not word.isdigit():
+    # Brackets around an exponent change nothing: x**(2) is x**2.
+    operator, *earlier_words = [
+        *dropwhile(lambda earlier: earlier in ("(", "+"), reversed(before)),
+        "",
+    ]
+    if operator not in ("**", "^") or not word.isdigit():
         return
     depth = count = 0
-    for earlier in reversed(before[:-1]):
+    has_several_terms = False
+    for earlier in earlier_words:
+        has_several_terms |= earlier in ("+", "*", "/", ".")
         depth += (earlier == ")") - (earlier == "(")
         count += columns if earlier == "." else earlier.startswith("_")
         if not depth:
             break
-    if count == 1:
-        raise InputError(f"In a formula, x**{word} is just x. For the power, write I(x**{word}).")
+    if count == 1 or (count and not has_several_terms):
+        power = "x**k" if word == "1" else f"x**{word}"  # 1 may only begin one, as in x**(1/2)
+        raise InputError(f"In a formula, {power} is just x. For the power, write I({power}).")
     if count ** min(int(word), 64) > MOST_PRODUCTS:
         raise InputError(
             f"{count} terms to the power {word} make more than the limit of {MOST_PRODUCTS:,} "
@@ -227,7 +245,8 @@ def _expression(tree: ast.expr, label: str, names: list[str]) -> Expression:
                 return node
             if node.id not in scope:
                 choices = [*names, *sorted(known - {"np", "contr"})]
-                raise InputError(unknown("column or function", node.id, choices) + BACKTICKS)
+                hint = FACTOR if node.id == "factor" else BACKTICKS
+                raise InputError(unknown("column or function", node.id, choices) + hint)
             value = scope[node.id]
             plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
             cells = plain if isinstance(plain, list | tuple) else [plain]

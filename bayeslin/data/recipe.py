@@ -116,14 +116,11 @@ class Recipe:
         inputs = self.inputs(cells)
         values = [factor.values(given, index) for factor, given in inputs]
         if unseen := [
-            f"{listing(factor.unseen(given), 5)} in {factor.expression.label}"
+            (factor, factor.unseen(given))
             for (factor, given), found in zip(inputs, values, strict=True)
             if isinstance(factor, Category) and (found < 0).any()
         ]:
-            warn(
-                f"Some levels were not seen in fitting: {'; '.join(unseen)}. "
-                "Their rows get the average over the training levels."
-            )
+            warn(_unseen_message(unseen))
         for block in self.blocks:
             first, *others = (self.factors[j].columns(values[j], r) for j, r in _pairs(block))
             for other in others:
@@ -133,6 +130,21 @@ class Recipe:
         for j, source in enumerate(source for source in self.sources if source.flagged):
             matrix[:, start + j] = gaps_in(cells[source.name])
         return matrix
+
+
+def _unseen_message(unseen: list[tuple[Category, list[str]]]) -> str:
+    """Name the levels that training lacked, and the first that looks like a known one mistyped."""
+    listed = (f"{listing(levels, 5)} in {factor.expression.label}" for factor, levels in unseen)
+    message = (
+        f"Some levels were not seen in fitting: {'; '.join(listed)}. "
+        "Their rows get the average over the training levels."
+    )
+    for factor, levels in unseen:
+        known = {level.strip().casefold(): level for level in factor.levels}
+        for level in levels:
+            if meant := known.get(level.strip().casefold()):
+                return f"{message} Case and spaces count: if {level!r} is {meant!r}, spell it so."
+    return message
 
 
 def _pairs(block: Block) -> Iterator[tuple[int, bool]]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
-from bayeslin.errors import unknown
+from bayeslin.errors import listing, unknown
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -14,6 +14,12 @@ class Stated:
         for name in given.keys() - set(cls.keywords()):
             message = unknown(f"{cls.__name__} keyword", name, cls.keywords())
             raise TypeError(f"{message} {hint(name)}".strip())
+        if args and all(field.kw_only for field in fields(cls)):
+            raise TypeError(
+                f"bayeslin's {cls.__name__} takes only keywords: {listing(cls.keywords())}. "
+                "Coefficients of mean 0 and sd 2 are bl.Normal(loc=0, scale=2). The prior of "
+                "sigma, tau or the intercept is NumPyro's: numpyro.distributions.Normal(0, 2)."
+            )
         return super().__new__(cls)
 
     @classmethod
@@ -27,6 +33,8 @@ class Stated:
 
 def hint(keyword: str) -> str:
     """Help for a keyword that belongs to another library."""
+    if keyword == "family":
+        return "The distribution of the noise is likelihood=: 'normal', 'student_t' or 'huber'."
     if keyword not in ("alpha", "lam", "lambda_"):
         return ""
     return (

@@ -65,11 +65,11 @@ def test_the_evidence_agrees_with_statsmodels_and_scipy():
 
 
 PLANTED = {
-    "square": ("linearity", lambda X, e: e + 0.5 * X["c2"] ** 2, ("c2",), "prior='gp'"),
+    "square": ("linearity", lambda X, e: e + 0.5 * X["c2"] ** 2, ("c2",), "bs(c2, df=5)"),
     "product": ("linearity", lambda X, e: e + X["c1"] * X["c3"], ("c1", "c3"), "c1:c3"),
     "drift": ("independence", lambda X, e: e + 0.6 * np.roll(e, 1), (), "time"),
     "tails": ("normality", lambda X, e: e * np.abs(e), (), "student_t"),
-    "skew": ("normality", lambda X, e: np.exp(e / 2), (), "log(y)"),
+    "skew": ("normality", lambda X, e: 100 + np.exp(e / 2), (), "log(y)"),
     "fan": ("homoscedasticity", lambda X, e: e * np.exp(X["c3"] / 2), ("c3",), "weights="),
     "wild": ("outliers", lambda X, e: moved(e, [5], 1e4), (5,), "student_t"),
 }
@@ -185,7 +185,7 @@ def test_the_suggested_spline_clears_the_flag_and_counts_as_one_term(rng):
     )
     data["y"] = np.sin(data["living area"]) + rng.normal(0, 0.3, 300)
     step = bl.check(bl.fit("y ~ .", data=data)).loc["linearity", "next_step"]
-    term = step.split("such as ")[1].split(" to a formula")[0]
+    term = step.split("put ")[1].split(" in place of")[0]
     table = bl.check(bl.fit(f"y ~ {term} + g", data=data))
     assert set(table.loc[["linearity", "collinearity"], "verdict"]) == {"ok"}
 
