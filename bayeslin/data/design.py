@@ -55,11 +55,13 @@ class Design:
         return self.source
 
     def dense(self) -> "Design":
-        """The same design, for a model that needs all its rows as one array."""
+        """The same design with X as one array of its own, for a model that reads it many times."""
         rows = self.rows
-        if not isinstance(rows.X, SparseRows):
+        if isinstance(rows.X, SparseRows):
+            return replace(self, source=replace(rows, X=np.asarray(rows.X)))
+        if self.fingerprint is None:
             return self
-        return replace(self, source=replace(rows, X=np.asarray(rows.X)))
+        return replace(self, source=replace(rows, X=np.array(rows.X)))
 
     @cached_property
     def moments(self) -> Moments:

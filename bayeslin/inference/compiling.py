@@ -41,7 +41,7 @@ OUTSIDE_REFERENCES = ("_callback", "jax.const")
 
 _programs: OrderedDict[str, Compiled] = OrderedDict()
 _lock = threading.Lock()
-_misses = itertools.count(1)
+_traces = itertools.count(1)
 
 
 def compiled(function: Callable[..., Any], *example: Any) -> Callable[..., Any]:
@@ -97,6 +97,9 @@ class Traced(NamedTuple):
 
 
 def _trace(function: Callable[..., Any], layout: Layout, arrays: list[Array]) -> Traced:
+    if next(_traces) % MOST_IN_MEMORY == 0:
+        jax.clear_caches()  # or JAX keeps megabytes for every trace that was ever made
+
     def program(*arrays: Array) -> Any:
         _load_numpyro()
         return function(*layout.filled(arrays))
@@ -111,8 +114,6 @@ def _trace(function: Callable[..., Any], layout: Layout, arrays: list[Array]) ->
 
 
 def _load_or_compile(name: str, traced: Callable[[], Traced]) -> Compiled:
-    if next(_misses) % MOST_IN_MEMORY == 0:
-        jax.clear_caches()  # or JAX keeps megabytes of traces for every shape ever seen
     if (stored := cache.read(name)) is not None:
         with contextlib.suppress(Exception):  # whatever the reason, compiling again cures it
             return _load(stored)

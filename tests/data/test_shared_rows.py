@@ -52,3 +52,11 @@ def test_a_copy_of_the_fit_is_not_taken_for_an_edit(layout):
     fit = bl.fit(layout(X), y)
     for other in (copy.deepcopy(fit), pickle.loads(pickle.dumps(fit))):
         np.testing.assert_array_equal(other.model.design.rows.X, X)
+
+
+def test_a_robust_fit_keeps_the_rows_that_it_was_given():
+    X, y = regression(1000)
+    mine = X.copy()
+    fit = bl.fit(mine, y, likelihood="huber", method="map")
+    mine[501] = 0
+    np.testing.assert_array_equal(fit.model.design.rows.X, X)
