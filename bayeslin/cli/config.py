@@ -42,6 +42,7 @@ FILE_KEYS = {
     **dict.fromkeys(["encoding", "separator", "decimal", "thousands", "date_format"], TEXT),
     **dict.fromkeys(["header_row", "first_row", "footer_rows"], WHOLE),
     "sheet": (str, int),
+    "keep_totals": FLAG,
     **dict.fromkeys(["na", "text", "numbers"], NAMES),
 }
 # The table in which each flag's key lies, where that is not the top.

@@ -12,9 +12,9 @@ from bayeslin.cli.inputs import held_out_rows, input_paths, pieces_in
 from bayeslin.cli.messages import is_quiet, say, show_table
 from bayeslin.cli.outputs import SCREEN, check_outputs, labelled, write_table, write_text
 from bayeslin.cli.specification import model_of, variables_of
-from bayeslin.cli.workers import Here, workers
+from bayeslin.cli.workers import with_progress, workers
 from bayeslin.data.encoding import Encoder
-from bayeslin.data.files.source import joined
+from bayeslin.data.files.reading import read_whole
 from bayeslin.errors import InputError, fraction, listing, warn
 from bayeslin.inference.methods import require_options
 from bayeslin.model.gp import GP
@@ -65,7 +65,7 @@ def fit_of(settings: Settings) -> Fit:
     model, path = model_of(settings), settings["data"]
     pieces = pieces_in(path, settings, whole=True)
     variables = variables_of(settings, pieces[0].names)
-    if _streams(settings, model, sum(piece.part.size for piece in pieces)):
+    if _streams(settings, model, sum(piece.size for piece in pieces)):
         from bayeslin.cli.large import summary_of
 
         require_options(model["method"], "linear", settings.get("options", {}))
@@ -75,9 +75,7 @@ def fit_of(settings: Settings) -> Fit:
             summary = summary_of(pieces_in(path, settings), variables, intercept, pool)
         given: dict[str, Any] = {"X": summary}
     else:
-        frames = list(Here().map(lambda p, _: p.read(variables.needed), pieces, "Reading"))
-        frame = joined(pieces, frames, variables.needed)
-        del frames
+        frame = read_whole(with_progress(pieces, pieces, "Reading"), variables.needed)
         say(f"Read {len(frame):,} rows of {path}")
         given = variables.arguments(frame)
     fit = api.fit(**given, **model, progress=False if is_quiet() else None)

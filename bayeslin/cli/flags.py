@@ -31,7 +31,9 @@ def columns(name: str, help: str) -> Any:
 level = flag("--level", type=LEVEL, metavar="SHARE", help="Of the intervals.  [default: 0.95]")
 quiet = flag("-q", "--quiet", is_flag=True, default=False, help="Show no progress.")
 held_out = flag("--held-out", type=PATH, help="A table of other rows, to score predictions on.")
-new_weights = flag("--weights", metavar="COLUMN", help="Each new row's precision. By default, 1.")
+new_weights = flag(
+    "--weights", metavar="COLUMN", help="Each new row's precision, if not as fitted."
+)
 scheduler = flag("--scheduler", metavar="ADDRESS", help="Let this Dask scheduler's workers read.")
 change = flag(
     "--set",
@@ -85,4 +87,5 @@ file = together(
     columns("--text", "A column of categories that look like numbers."),
     columns("--numbers", "A column of numbers whose leading zeros look like codes."),
     flag("--date-format", metavar="FORMAT", help="Such as %d/%m/%Y."),
+    flag("--keep-totals", is_flag=True, help="A row that looks like a total is data."),
 )

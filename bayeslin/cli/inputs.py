@@ -9,7 +9,9 @@ from bayeslin.checks.inputs import response_columns
 from bayeslin.cli.config import Settings
 from bayeslin.cli.specification import require_columns
 from bayeslin.data.files.options import Options
-from bayeslin.data.files.source import TABLES, Piece, files_in, joined, pieces_of
+from bayeslin.data.files.pieces import Piece
+from bayeslin.data.files.reading import as_trained, read_whole
+from bayeslin.data.files.source import TABLES, files_in, pieces_of
 from bayeslin.errors import InputError, listing
 from bayeslin.results.fit import Fit
 from bayeslin.results.saving import load
@@ -31,30 +33,29 @@ def pieces_in(
     whole: bool = False,
 ) -> list[Piece]:
     """The table, with a fit's columns read as in training, and these others as text."""
-    given = options = Options(**settings.get("file", {})).checked()
-    if fit:
-        encoder = fit.model.design.encoder
-        text = (*given.text, *encoder.text_columns, *text)
-        numbers = (*given.numbers, *(name for name in encoder.columns if name not in text))
-        options = replace(given, text=text, numbers=numbers)
-    pieces = pieces_of(path, options, None if whole else PIECE_BYTES)
+    given = Options(**settings.get("file", {})).checked()
+    pieces = pieces_of(
+        path, replace(given, text=(*given.text, *text)), None if whole else PIECE_BYTES
+    )
     if path == settings.get("data"):
         require_columns([*given.text, *given.numbers], pieces[0].names)
-    return pieces
+    return as_trained(pieces, fit.model.design.encoder.file_spellings if fit else ())
 
 
 def held_out_rows(settings: Settings, fit: Fit) -> dict[str, Any]:
     """The `X` and `weights` of --held-out, read as the training table was, or nothing."""
     if "held_out" not in settings:
         return {}
-    encoder, weights = fit.model.design.encoder, settings.get("weights")
+    encoder = fit.model.design.encoder
     if not encoder.finds_y:
         raise InputError("This fit was given its response apart from its table. Use its score.")
     pieces = pieces_in(settings["held_out"], settings, fit, whole=True)
+    weights = settings.get("weights") or encoder.weights_for(pieces[0].names, noisy=False)
     needed = [*encoder.columns, *response_columns(fit), *filter(None, [weights])]
     require_present(needed, pieces[0].names, settings["held_out"])
-    frame = joined(pieces, [piece.read(needed) for piece in pieces], needed)
-    return {"X": frame, "weights": weights}
+    frame = read_whole(pieces, needed)
+    found = settings.get("weights") or encoder.new_weights(frame, fit.posterior.has_spread)
+    return {"X": frame, "weights": found}
 
 
 def require_present(needed: Iterable[str], names: Sequence[str], path: Path) -> None:

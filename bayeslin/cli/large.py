@@ -1,21 +1,26 @@
 """Summarize a table that is too large to hold, a piece at a time."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 from bayeslin.cli.specification import Variables
 from bayeslin.cli.workers import Here, same
 from bayeslin.data.chunk import Chunk, Reading
-from bayeslin.data.files.source import Kinds, Piece, alike, has_labels, kinds_in
+from bayeslin.data.design import Design
+from bayeslin.data.files.pieces import Piece, has_labels
+from bayeslin.data.files.reading import Tallies, added, agreed, refuse_total, settled, tallies_of
+from bayeslin.data.files.totals import Sums
 from bayeslin.data.formula import parse
 from bayeslin.data.streaming import summarize_chunks
 from bayeslin.errors import InputError
 from bayeslin.results.compressed import Compressed
 
-Found = tuple[Any, Kinds]  # a result, and what the columns behind it held
+Found = tuple[Any, dict[Path, Sums]]  # a result, and the sums of each file's rows behind it
 
 
 @dataclass
@@ -33,41 +38,60 @@ class FileChunks:
 
     def fold(self, work: Callable[[Chunk, int], Any], merge: Any, finish: Any = None) -> Any:
         title = "Finding the levels" if finish else "Reading"
-        steps = (partial(_merged, merge), partial(_finished, finish or same))
+        steps = (partial(_merged, merge), partial(_finished, finish or same, self.pieces[0]))
         return self.workers.fold(
             partial(_on_piece, self.variables, work), self.pieces, title, *steps
         )
 
 
+def surveyed(pieces: Sequence[Piece], needed: Collection[str], workers: Here) -> list[Piece]:
+    """The pieces with their spellings, which take a pass over all the cells of each file."""
+    counted = zip(pieces, workers.map(partial(_tallies, needed), pieces, "Checking"), strict=True)
+    files, by_path = {}, {piece.path: piece for piece in pieces}
+    for path, group in groupby(counted, lambda pair: pair[0].path):
+        tallies = reduce(added, (found for _, found in group))
+        files[path] = settled(by_path[path], tallies, needed)
+    agreed(files.values(), needed)
+    return [replace(piece, spellings=files[piece.path].spellings) for piece in pieces]
+
+
+def _tallies(needed: Collection[str], piece: Piece, number: int) -> Tallies:
+    return tallies_of(piece, needed)
+
+
 def summary_of(
     pieces: Sequence[Piece], variables: Variables, intercept: bool, workers: Here
 ) -> Compressed:
+    pieces = surveyed(pieces, needed := set(variables.needed), workers)
     chunks, formula = FileChunks(pieces, variables, workers), None
     if variables.formula:
         names = chunks.first(lambda chunk: list(chunk.X.columns))
         taken = {name for name in (variables.weights, variables.counts) if name}
         formula = parse(variables.formula, names, taken)
-    return Compressed(summarize_chunks(chunks, Reading(formula, variables.missing, intercept)))
+    summary = summarize_chunks(chunks, Reading(formula, variables.missing, intercept))
+    encoder = replace(summary.encoder, spellings=agreed(pieces, needed))
+    return Compressed(Design(encoder, summary.moments))
 
 
 def _on_piece(variables: Variables, work: Any, piece: Piece, number: int) -> Found:
-    frame = variables.table(piece.read(variables.needed))
+    frame, sums = piece.read(set(variables.needed))
+    frame = variables.table(frame)
     chunk = Chunk(frame, variables.response, variables.weights, variables.counts)
     try:
-        return work(chunk, number), kinds_in(
-            frame[frame.columns.intersection(variables.needed)], piece
-        )
+        return work(chunk, number), {piece.path: sums}
     except InputError as error:
         numbered = len(frame) and not has_labels(frame)
         rows = f"rows {frame.index[0]:,} to {frame.index[-1]:,} of " if numbered else "a part of "
         reason = re.sub(r"^In chunk \d+: ", "", str(error))
-        raise InputError(f"In {rows}{piece.part.path}: {reason}") from None
+        raise InputError(f"In {rows}{piece.path}: {reason}") from None
 
 
 def _merged(merge: Any, first: Found, second: Found) -> Found:
-    kinds = alike(first[1], second[1])
-    return merge(first[0], second[0]), kinds
+    both = {path: first[1][path] + second[1][path] for path in first[1].keys() & second[1].keys()}
+    return merge(first[0], second[0]), first[1] | second[1] | both
 
 
-def _finished(finish: Any, found: Found) -> Any:
+def _finished(finish: Any, piece: Piece, found: Found) -> Any:
+    for path, sums in found[1].items():
+        refuse_total(replace(piece, path=path), sums)
     return finish(found[0])

@@ -9,8 +9,7 @@ from typing import IO, Any
 import pandas as pd
 
 from bayeslin.cli.messages import say
-from bayeslin.data.files.parts import require
-from bayeslin.data.files.source import TABLES
+from bayeslin.data.files.source import TABLES, require
 from bayeslin.errors import InputError
 from bayeslin.storage import replacing
 

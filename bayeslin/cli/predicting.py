@@ -11,11 +11,12 @@ import pandas as pd
 
 from bayeslin.cli.config import Settings
 from bayeslin.cli.inputs import input_paths, load_fit, pieces_in, require_present
+from bayeslin.cli.large import surveyed
 from bayeslin.cli.messages import say
 from bayeslin.cli.outputs import check_outputs, write_table
 from bayeslin.cli.specification import require_columns
 from bayeslin.cli.workers import workers
-from bayeslin.data.files.source import Piece, has_labels
+from bayeslin.data.files.pieces import Piece, has_labels
 from bayeslin.errors import DataWarning, warn
 from bayeslin.results.fit import Fit
 
@@ -28,6 +29,7 @@ class Predictor:
     """All that a worker needs to predict a piece."""
 
     fit: Fit
+    needed: frozenset[str]
     keep: tuple[str, ...]
     weights: str | None
     level: float
@@ -35,8 +37,7 @@ class Predictor:
 
     def __call__(self, piece: Piece, number: int) -> tuple[Any, list[str]]:
         """The predictions with their warnings, which would otherwise stay in a worker's log."""
-        columns = self.fit.model.design.encoder.columns
-        frame = piece.read({*columns, *self.keep, *filter(None, [self.weights])})
+        frame, _ = piece.read(self.needed)
         step = max(BLOCK_CELLS // max(len(self.fit.names), 1), 1)
         with ONE_AT_A_TIME, warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", DataWarning)
@@ -57,14 +58,17 @@ def run_predict(path: Path, settings: Settings, keep: tuple[str, ...], noise: bo
     check_outputs({"table": output}, [path, *input_paths(settings)])
     fit, level = load_fit(path), settings.get("level", 0.95)
     encoder = fit.model.design.encoder
-    copied = [name for name in keep if name not in (*encoder.columns, weights)]
+    used = {*encoder.columns, weights or encoder.weights}
+    copied = [name for name in keep if name not in used]
     pieces = pieces_in(settings["data"], settings, fit, copied)
     require_present(encoder.columns, pieces[0].names, settings["data"])
     require_columns([*keep, *filter(None, [weights])], pieces[0].names)
     spread = f"with {100 * level:g}% intervals" if fit.posterior.has_spread else "without intervals"
     say(f"Predicting {encoder.response}, {spread}")
     with workers(settings.get("scheduler")) as pool:
-        results = pool.map(Predictor(fit, keep, weights, level, noise), pieces, "Predicting")
+        needed = frozenset(name for name in pieces[0].names if name in used or name in keep)
+        predictor = Predictor(fit, needed, keep, weights, level, noise)
+        results = pool.map(predictor, surveyed(pieces, needed, pool), "Predicting")
         write_table(output, _tables(results))
 
 

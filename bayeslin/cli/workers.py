@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from bayeslin.cli.messages import is_quiet
-from bayeslin.data.files.source import Piece
+from bayeslin.data.files.pieces import Piece
 from bayeslin.errors import InputError
 
 CONNECT_SECONDS = 10
@@ -23,7 +23,7 @@ class Here:
 
     def map(self, task: Task, pieces: Pieces, title: str) -> Iterator[Any]:
         """Each piece's result, in order."""
-        return _with_progress((task(piece, j) for j, piece in enumerate(pieces)), pieces, title)
+        return with_progress((task(piece, j) for j, piece in enumerate(pieces)), pieces, title)
 
     def fold(self, task: Task, pieces: Pieces, title: str, merge: Any, finish: Any) -> Any:
         """`finish` of all the results, which `merge` joins two at a time."""
@@ -37,7 +37,7 @@ class Cluster(Here):
     client: Any
 
     def map(self, task: Task, pieces: Pieces, title: str) -> Iterator[Any]:
-        return _with_progress(self._in_order(task, pieces), pieces, title)
+        return with_progress(self._in_order(task, pieces), pieces, title)
 
     def _in_order(self, task: Task, pieces: Pieces) -> Iterator[Any]:
         """Only a few pieces are under way at once, so that results never pile up."""
@@ -64,7 +64,7 @@ class Cluster(Here):
         ticks = [delayed(bool)(leaf) for leaf in leaves]  # to follow without fetching the results
         root, *done = self.client.compute([merged_in_a_tree(leaves, merge, finish), *ticks])
         with _cluster_errors():
-            deque(_with_progress((tick.result() for tick in done), pieces, title), 0)
+            deque(with_progress((tick.result() for tick in done), pieces, title), 0)
             return root.result()
 
 
@@ -78,20 +78,20 @@ def _call(task: Task, piece: Piece, number: int) -> Any:
 
 def _absolute(piece: Piece) -> Piece:
     """A worker has its own working folder."""
-    return replace(piece, part=replace(piece.part, path=piece.part.path.absolute()))
+    return replace(piece, path=piece.path.absolute())
 
 
-def _with_progress(results: Iterable[Any], pieces: Pieces, title: str) -> Iterator[Any]:
+def with_progress(results: Iterable[Any], pieces: Pieces, title: str) -> Iterator[Any]:
     if len(pieces) == 1 or is_quiet():
         yield from results
         return
     from tqdm import tqdm
 
-    total = sum(piece.part.size for piece in pieces)
+    total = sum(piece.size for piece in pieces)
     pause = 0.1 if sys.stderr.isatty() else 30  # a log keeps every update
     with tqdm(desc=title, total=total, unit="B", unit_scale=True, mininterval=pause) as bar:
         for piece, result in zip(pieces, results, strict=True):
-            bar.update(piece.part.size)
+            bar.update(piece.size)
             yield result
 
 

@@ -1,6 +1,6 @@
 """How the user's columns become the model's, in fitting and again in predicting."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,8 +13,9 @@ from bayeslin.data.gaps import Unencoded
 from bayeslin.data.recipe import Recipe, Response, Source
 from bayeslin.data.records import from_plain, to_plain
 from bayeslin.data.rows import Rows
+from bayeslin.data.spelling import Spelling, require_as_trained, spellings_in
 from bayeslin.data.table import Table, as_table, from_matrix, is_series, require_width
-from bayeslin.errors import InputError, unknown, warn
+from bayeslin.errors import InputError, counted, unknown, warn
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,9 @@ class Encoder:
     intercept: bool = True  # False if the formula or the caller removed it
     finds_y: bool = False  # whether the response came from the table, by name or by a formula
     dropped: int = field(default=0, compare=False)  # training rows left out for their gaps
+    spellings: tuple[Spelling, ...] = field(default=(), compare=False)  # of the training file
+    weights: str | None = field(default=None, compare=False)  # the column that held them
+    weight_range: tuple[float, ...] = field(default=(), compare=False)  # the least and greatest
 
     def following(self, recipe: Recipe) -> "Encoder":
         """The encoder with this recipe, and the columns that it makes."""
@@ -47,6 +51,45 @@ class Encoder:
     def text_columns(self) -> tuple[str, ...]:
         """Those of them to read from a file as text, so that a level such as "01" stays itself."""
         return tuple(s.name for s in self.recipe.sources if s.kind == "text") if self.recipe else ()
+
+    @property
+    def file_spellings(self) -> tuple[Spelling, ...]:
+        """How to read a file of new rows. A column that came from no file goes by its kind."""
+        sources = self.recipe.sources if self.recipe else [Source(n, "number") for n in self.names]
+        kinds = {"text": "text", "number": "numbers"}
+        found = {s.name: Spelling(s.name, kinds.get(s.kind, "")) for s in sources}
+        return tuple((found | {spelling.name: spelling for spelling in self.spellings}).values())
+
+    def weighted(self, weights: np.ndarray) -> "Encoder":
+        """The encoder with the range of these training weights."""
+        return replace(self, weight_range=(float(weights.min()), float(weights.max())))
+
+    def weights_for(self, columns: Collection[str], noisy: bool) -> str | None:
+        """The column that held the weights in fitting, if new rows have it. Otherwise they are 1.
+
+        `noisy` says whether the answer includes the noise, which the weights scale.
+        """
+        if self.weights is None or self.weights in columns:
+            return self.weights
+        low, high = self.weight_range
+        if noisy and not low <= 1 <= high:
+            warn(
+                f"The new rows get the weight 1, but the training weights ran from {low:.3g} to "
+                f"{high:.3g}, so their noise may be far off. Add the column {self.weights!r}, "
+                "or give weights= for them."
+            )
+        return None
+
+    def new_weights(self, X: Any, noisy: bool) -> np.ndarray | None:
+        """The weights of new rows that were given none, as `weights_for` finds them."""
+        table = self._table(X) if self.weights else None
+        if not (name := self.weights_for(table.keys if table else (), noisy)) or not table:
+            return None
+        weights = as_column(name, table[name])
+        if (lacking := np.isnan(weights) | (weights == 0)).any():
+            rows = counted(lacking.sum(), "row")
+            warn(f"Column {name!r} is empty or 0 in {rows}, where the weight is taken as 1.")
+        return np.where(lacking, 1.0, weights)
 
     def terms(self) -> dict[str, list[int]]:
         """The positions of each term's columns, such as all the levels of a category."""
@@ -95,6 +138,8 @@ class Encoder:
     def read(self, chunk: Chunk) -> Unencoded:
         """The columns that the model uses, each as the kind that it was in fitting."""
         table = self._table(chunk.X)
+        if table and self.spellings:
+            require_as_trained(self.spellings, spellings_in(table.source))
         if not self.recipe:
             matrix = _matrix(table, self.names) if table else as_matrix(chunk.X)
             require_width(matrix, self.names)

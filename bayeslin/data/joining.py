@@ -29,7 +29,10 @@ def joined(first: Design, second: Design) -> Design:
     if ours.recipe and theirs.recipe:
         recipe = _pooled(ours.recipe, theirs.recipe, second.moments.weight / moments.weight)
     notes = tuple(dict.fromkeys([*ours.notes, *theirs.notes]))
-    return Design(with_dropped(replace(ours, recipe=recipe, notes=notes), dropped), moments)
+    encoder = replace(ours, recipe=recipe, notes=notes, weights=ours.weights or theirs.weights)
+    if ours.weight_range and theirs.weight_range:
+        encoder = encoder.weighted(np.array([*ours.weight_range, *theirs.weight_range]))
+    return Design(with_dropped(encoder, dropped), moments)
 
 
 def difference(ours: Encoder, theirs: Encoder) -> str | None:

@@ -18,6 +18,7 @@ from bayeslin.data.gaps import Unencoded
 from bayeslin.data.rank import blocks_of
 from bayeslin.data.recipe import Recipe, Response, Source, filled
 from bayeslin.data.sparse import SparseRows
+from bayeslin.data.spelling import spellings_in
 from bayeslin.data.table import Table, from_matrix
 from bayeslin.errors import InputError, listing, warn
 
@@ -40,7 +41,16 @@ class NoRows(InputError):
 
 def learn(reading: Reading, chunk: Chunk, unused: bool = False) -> tuple[Encoder, Unencoded]:
     """The encoder, and the rows that it keeps. `unused` keeps the levels that no row has."""
-    chunk, (formula, missing, _) = chunk.tabled(), reading
+    chunk = chunk.tabled()
+    encoder, given = _learned(reading, chunk, unused)
+    if isinstance(chunk.X, Table) and (spellings := spellings_in(chunk.X.source)):
+        used = {*encoder.columns, *given.targets, encoder.response, *chunk.roles}
+        encoder = replace(encoder, spellings=tuple(s for s in spellings if s.name in used))
+    return encoder.weighted(given.rows.weights), given
+
+
+def _learned(reading: Reading, chunk: Chunk, unused: bool) -> tuple[Encoder, Unencoded]:
+    formula, missing, _ = reading
     encoder = _outline(reading, chunk)
     if formula is None:
         if isinstance(chunk.X, Table):
@@ -96,6 +106,7 @@ def _outline(reading: Reading, chunk: Chunk) -> Encoder:
         named=isinstance(chunk.X, Table),
         intercept=reading.intercept and (formula is None or formula.intercept),
         finds_y=y is None or isinstance(y, str),
+        weights=chunk.weights if isinstance(chunk.weights, str) else None,
     )
 
 

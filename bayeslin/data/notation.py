@@ -11,9 +11,13 @@ NUMBER = re.compile(r"[-+\u2212(]?[$€£]? ?-?[.,]?\d[\d.,'\u2019\s]*([eE][-+]?
 WITH_UNIT = re.compile(r"[-+]?[$€£]?[\d.,]+ ?(\D{1,10})|([A-Z]{3} |[A-Z]{1,2}\$|[¥₹₩₽]) ?-?[\d.,]+")
 CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[APap][Mm])?")
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
+DAY, YEAR = r"(?:[0-2]?\d|3[01])", r"(?:[12]\d)?\d\d"
+MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 DATE = re.compile(
-    r"(\d{1,4}([-/. ])(\d\d?|[A-Za-z]{3,9})\2\d{2,4}|\d{4}[-/.]\d\d?[-/.]\d"
-    r"|([A-Z][a-z]+, )?[A-Z][a-z]{2,8} \d\d?,? \d{4})(,?[ T]\d\d?:\d\d.*)?"
+    rf"({DAY}([-/. ])({DAY}|{MONTH}|[a-zäéû]{{3,9}}(?=.[12]\d{{3}}))\2{YEAR}"
+    rf"|{YEAR}[-/.]({DAY}|{MONTH})[-/.]{DAY}|([a-z]+, )?{MONTH} {DAY},? {YEAR})"
+    r"(,?[ T]\d\d?:\d\d.*)?",
+    re.IGNORECASE,
 )
 PADDING = re.compile(r"^0+(?=\d+$)|(?<=\d)\.0+$")  # of a whole number
 FEW_LEVELS = 7  # as many whole numbers as this may well be a scale, such as 1, 2, 3 and "4+"
@@ -38,6 +42,9 @@ def strays_among_numbers(texts: Collection[str]) -> list[str] | None:
     """The texts that are no numbers, if the rest show that numbers were meant."""
     strays = [text for text in texts if not NUMBER.fullmatch(text.strip())]
     numbers = set(texts).difference(strays)
+    serials = sum(text[:1].isalpha() and text[-1].isdigit() for text in strays)
+    if serials > FEW_LEVELS and all(map(str.isdigit, numbers)):  # as tickets 3101 and A/5 21171
+        return None
     measured = len(numbers) > FEW_LEVELS or sum(not n.isdigit() for n in numbers) > 2
     only_marks = bool(strays) and not any(map(str.isalnum, "".join(strays)))  # as "-" for a gap
     return strays if (measured or only_marks) and len(numbers) >= 2 * len(strays) else None

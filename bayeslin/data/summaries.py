@@ -36,6 +36,7 @@ def summary_like(encoder: Encoder, chunk: Chunk) -> Design:
         raise InputError(Y_TWICE)
     given = encoder.read(chunk._replace(y=y)).used()
     kept = given.take(given.complete(recipe.missing)[0]) if recipe else given
+    encoder = replace(encoder, weights=chunk.weights if isinstance(chunk.weights, str) else None)
     encoder = with_dropped(encoder, len(given.rows) - len(kept.rows))
     if not len(kept.rows):
         return _empty(encoder)
@@ -48,7 +49,9 @@ def _summary(encoder: Encoder, given: Unencoded) -> Design:
     step = max(ENCODED_CELLS // (width + 1), 4 * width)
     blocks = (given.take(slice(start, start + step)) for start in range(0, n, step))
     parts = map(encoder.encoded, blocks) if encoder.recipe else [given.rows]
-    return Design(encoder, reduce(operator.add, map(moments_of, parts)))
+    return Design(
+        encoder.weighted(given.rows.weights), reduce(operator.add, map(moments_of, parts))
+    )
 
 
 def _empty(encoder: Encoder) -> Design:

@@ -156,17 +156,21 @@ class Fit:
     ) -> prediction.Prediction:
         """The mean, sd and central interval at each row of X.
 
-        With `noise`, they describe a new observation of weight `weights` (1 by default).
-        Without it, they describe the regression function. For a Dask collection they are
-        Dask collections too, and nothing is computed yet.
+        With `noise`, they describe a new observation of weight `weights`: by default the column
+        that held the weights in fitting, or else 1. Without `noise`, they describe the regression
+        function. For a Dask collection they are Dask collections too, and nothing is computed yet.
         """
         level, noise = fraction("level", level), flag("noise", noise)
+        noisy = noise and self.posterior.has_spread
         if is_dask(X):
             from bayeslin.results.lazy import predict_lazily
 
+            columns = list(map(str, getattr(X, "columns", ())))
+            if weights is None and not self.model.design.encoder.weights_for(columns, noisy):
+                weights = 1.0  # any warning has been given here, and not by each partition
             lack = None if self.posterior.has_spread else self.posterior.lacks("intervals")
             return predict_lazily(partial(self.predict, level=level, noise=noise), X, weights, lack)
-        rows = self._new_rows(X, None, weights)
+        rows = self._new_rows(X, None, weights, noisy)
         found = prediction.predict(self.posterior, rows, level, noise)
         spread = found.spread if isinstance(found.spread, Exception) else rows.padded(found.spread)
         return prediction.Prediction(rows.padded(found.mean), spread, rows.given_index)
@@ -175,16 +179,14 @@ class Fit:
         self, X: Any, noise: bool = True, weights: Any = None, seed: int | None = None
     ) -> np.ndarray:
         """Posterior predictive draws, (draws, rows), joint across the rows."""
-        rows = self._new_rows(X, None, weights)
+        rows = self._new_rows(X, None, weights, flag("noise", noise))
         draws = self.posterior.chains.values["sigma"].size if self.posterior.has_draws else 1000
         if draws * len(rows) > MOST_SAMPLED:
             raise InputError(
                 f"{draws:,} draws of {len(rows):,} rows pass the limit of {MOST_SAMPLED:,} "
                 "numbers. Use predict, which keeps only summaries, or sample fewer rows at a time."
             )
-        drawn = self.posterior.sample(
-            widened(self.posterior, rows), flag("noise", noise), self._rng(seed)
-        )
+        drawn = self.posterior.sample(widened(self.posterior, rows), bool(noise), self._rng(seed))
         return rows.padded(drawn)
 
     def score(self, X: Any, y: Any = None, weights: Any = None) -> Any:
@@ -192,12 +194,13 @@ class Fit:
 
         It has `rmse` and `r2` and, if the fit has intervals, the mean `log_density` and the
         share of rows inside them: `coverage_50`, `coverage_80` and `coverage_95`. Left
-        out, y is found in the table as it was in fitting.
+        out, y and the weights are found in the table as they were in fitting.
         """
         import pandas as pd
 
         y = self.model.design.encoder.held_out(y)
-        return pd.Series(prediction.score(self.posterior, self._new_rows(X, y, weights)))
+        rows = self._new_rows(X, y, weights, self.posterior.has_spread)
+        return pd.Series(prediction.score(self.posterior, rows))
 
     def discounted(self) -> Any:
         """The rows that a robust likelihood weighted down, as a pandas table."""
@@ -214,8 +217,11 @@ class Fit:
 
         save(self, path, flag("data", data))
 
-    def _new_rows(self, X: Any, y: Any, weights: Any) -> Rows:
-        rows = self.model.design.encoder.rows(X, y, weights)
+    def _new_rows(self, X: Any, y: Any, weights: Any, noisy: bool) -> Rows:
+        encoder = self.model.design.encoder
+        if weights is None and (noisy or y is not None):  # a score's errors are weighted too
+            weights = encoder.new_weights(X, noisy)
+        rows = encoder.rows(X, y, weights)
         if not rows.weights.all():
             raise InputError("A new row of weight 0 has infinite noise. Give weights above zero.")
         return rows

@@ -12,7 +12,7 @@ from pandas.testing import assert_frame_equal
 import bayeslin as bl
 from bayeslin.cli import fitting, inputs
 from bayeslin.data.files.options import Options
-from bayeslin.data.files.source import joined, pieces_of
+from bayeslin.data.files.source import pieces_of
 
 FORMULA = "log(price) ~ bs(area, df=4) + rooms + district + sold + garden"
 FLAGS = f"-f '{FORMULA}' --missing fill --weights trust"
@@ -175,5 +175,6 @@ def test_pieces_of_any_size_join_into_the_table(tmp_path_factory, words, size, e
     path = tmp_path_factory.getbasetemp() / "pieces.csv"
     table.to_csv(path, index=False, encoding=encoding)
     pieces = pieces_of(path, Options(encoding=encoding, separator=",").checked(), size)
-    found = joined(pieces, [piece.read() for piece in pieces])
+    found = pd.concat(piece.cells(table.columns) for piece in pieces)
+    found = found.astype({"n": int})
     assert found.to_numpy().tolist() == table.to_numpy().tolist()

@@ -5,7 +5,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import bayeslin as bl
-from bayeslin.data.files import parts
+from bayeslin.data.files import source
 from bayeslin.data.files.reading import read_table
 
 CLEAN = "area,town,price\n50.5,Köln,1200\n80,None,2450.25\n65,,990\n,Bonn,31000\n72.25,Bonn,1875\n"
@@ -54,6 +54,7 @@ SAME = {
     "title": "Prices, as of May\n\n" + CLEAN,
     "padded title": "Prices,,\nExported,2024,\n,,\n" + CLEAN,
     "line for Excel": "sep=;\n" + SEMICOLONS,
+    "comments": "# made by a logger, version 2, site A\n# lat, lon, alt\n" + CLEAN,
     "empty rows": CLEAN.replace("\n65", "\n\n  \n,,\n65") + ",,\n\n",
     "empty columns": each_line(",{},,"),
     "separators after values only": "area,town,price\n" + each_line("{},", BELOW),
@@ -239,7 +240,7 @@ def test_parquet_is_read_as_it_is(read, tmp_path):
 def test_a_damaged_file_or_a_missing_reader_is_named(read, name, monkeypatch):
     with pytest.raises(bl.InputError, match="Save it again"):
         read(CLEAN, name)
-    monkeypatch.setattr(parts, "find_spec", lambda module: None)
+    monkeypatch.setattr(source, "find_spec", lambda module: None)
     with pytest.raises(bl.InputError, match=r'pip install "\.\[files\]"'):
         read(CLEAN, name)
 

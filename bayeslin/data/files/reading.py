@@ -1,21 +1,44 @@
-"""Read a table from a file as people save it."""
+"""Read a table from a file as people save it: count the cells, judge the columns, convert them."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+from bayeslin.data.files.cells import tally_of
+from bayeslin.data.files.dates import as_dates
+from bayeslin.data.files.judging import Tally, judged, thinned
+from bayeslin.data.files.numbers import marks_that_fit
 from bayeslin.data.files.options import Options
-from bayeslin.data.files.source import has_labels, joined, pieces_of
+from bayeslin.data.files.pieces import Piece, explained, has_labels
+from bayeslin.data.files.source import pieces_of
+from bayeslin.data.files.totals import Sums
+from bayeslin.data.notation import are_codes
+from bayeslin.data.spelling import Spelling, as_attrs, require_as_trained, units_clash
+from bayeslin.data.table import stacked
+from bayeslin.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from bayeslin.results.fit import Fit
+
+Tallies = dict[str, Tally]
 
 
 def read_table(
-    path: str | PathLike[str], needed: Collection[str] | None = None, **options: Any
-) -> Any:
+    path: str | PathLike[str],
+    needed: Collection[str] | None = None,
+    like: "Fit | None" = None,
+    **options: Any,
+) -> pd.DataFrame:
     """A pandas frame from a CSV, TSV, Parquet or Excel file, or a folder of them.
 
-    The separator, the header's row and the decimal mark come from the file's first rows.
-    Where the file is ambiguous, the error names the option that settles it.
+    Each column is judged by all its cells. Where the file is ambiguous, the error names the
+    option that settles it.
 
     Parameters
     ----------
@@ -24,14 +47,12 @@ def read_table(
         same columns, are joined in the order of their names.
     needed
         The columns that will be used. Any other may be left out, or stay faulty text.
+    like
+        A fit, whose columns are read as they were in its training file.
     **options
         `encoding`, `separator`, `decimal`, `thousands`, `sheet`, `header_row`, `first_row`,
-        `footer_rows`, `na`, `text`, `numbers` and `date_format`. Messages spell them as flags.
-
-    Returns
-    -------
-    pandas.DataFrame
-        With numbers, flags, dates and text each as its own type, and NaN for a missing value.
+        `footer_rows`, `na`, `text`, `numbers`, `date_format` and `keep_totals`. Messages spell
+        them as flags.
 
     Examples
     --------
@@ -42,7 +63,106 @@ def read_table(
     0    50    1.5
     1    80    NaN
     """
-    pieces = pieces_of(Path(path).expanduser(), Options(**options).checked())
-    frame = joined(pieces, [piece.read(needed) for piece in pieces], needed)
-    frame.attrs = {}
+    if like is not None and not hasattr(like, "posterior"):
+        raise InputError(f"like must be a fit, but got {type(like).__name__}.")
+    checked = Options(**options).checked()
+    pieces = pieces_of(Path(path).expanduser(), checked)
+    for name in {*checked.text, *checked.numbers}.difference(pieces[0].names):
+        raise InputError(unknown("column", name, pieces[0].names))
+    pieces = as_trained(pieces, like.model.design.encoder.file_spellings if like else ())
+    frame = read_whole(pieces, pieces[0].names if needed is None else needed)
     return frame if has_labels(frame) else frame.reset_index(drop=True)
+
+
+def as_trained(pieces: Sequence[Piece], spellings: Iterable[Spelling]) -> list[Piece]:
+    """The pieces with these spellings as their start."""
+    known = {spelling.name: spelling for spelling in spellings}
+    return [replace(piece, spellings=known) for piece in pieces]
+
+
+def read_whole(pieces: Iterable[Piece], needed: Collection[str]) -> pd.DataFrame:
+    """The pieces, each of which is a whole file, as one frame with its spellings in `attrs`."""
+    frames, files, needed = [], [], set(needed)
+    for piece in pieces:
+        cells = piece.cells(needed)
+        files.append(settled(piece, tallies_of(piece, needed, cells), needed))
+        frame, sums = files[-1].read(needed, cells)
+        refuse_total(piece, sums)
+        frames.append(frame)
+    if len(frames) > 1:
+        # An empty column has no type of its own, so it takes that of the other files.
+        names = [n for n in dict.fromkeys(n for frame in frames for n in frame) if n in needed]
+        filled = [f.filter(names).dropna(axis=1, how="all") for f in frames if len(f)]
+        frame = stacked(filled or frames[:1]).reindex(columns=names)
+    frame.attrs = as_attrs(agreed(files, needed))
+    return frame
+
+
+def refuse_total(piece: Piece, sums: Sums) -> None:
+    if not piece.options.keep_totals:
+        with explained(piece.path):
+            sums.refuse_total(piece.options.footer_rows)
+
+
+def tallies_of(piece: Piece, needed: Collection[str], cells: pd.DataFrame | None = None) -> Tallies:
+    """The piece's cells by column. Those of the head show how parsed numbers were written."""
+    tallies = {}
+    for name, column in (piece.cells(needed) if cells is None else cells).items():
+        is_open = not piece.is_typed or name in piece.options.text or column.dtype.kind in "iuf"
+        if is_open or infer_dtype(column) == "string":
+            tallies[name] = tally_of(column)
+            tallies[name].update(dict.fromkeys(piece.head.get(name, ()), 0))
+    return tallies
+
+
+def added(first: Tallies, second: Tallies) -> Tallies:
+    """The tallies of two pieces of one file. The first is changed."""
+    for name, tally in second.items():
+        first.setdefault(name, Counter()).update(tally)
+    return {name: thinned(tally) for name, tally in first.items()}
+
+
+def settled(piece: Piece, tallies: Mapping[str, Tally], needed: Collection[str]) -> Piece:
+    """The piece with the spellings that the tallies of its whole file show."""
+    options = replace(piece.options, separator=piece.separator)
+    with explained(piece.path):
+        if piece.is_typed:
+            tallies = {name: t for name, t in tallies.items() if _is_asked(name, t, piece)}
+        found = judged(tallies, options, piece.spellings, needed)
+        require_as_trained(piece.spellings.values(), (found[n] for n in needed if n in found))
+    return replace(piece, spellings=found)
+
+
+def _is_asked(name: str, tally: Tally, piece: Piece) -> bool:
+    """Whether to judge a typed column. Text stays text unless an option or a fit describes it."""
+    options, texts = piece.options, [cell for cell in tally if isinstance(cell, str)]
+    kind = piece.spellings.get(name, Spelling(name)).kind
+    return bool(
+        (tally and not texts)
+        or name in (*options.text, *options.numbers)
+        or kind in ("numbers", "dates")
+        or (options.decimal and marks_that_fit(texts) and not are_codes(texts))
+        or (options.date_format and as_dates(texts, options.date_format).notna().any())
+    )
+
+
+def agreed(files: Iterable[Piece], needed: Collection[str]) -> tuple[Spelling, ...]:
+    """One spelling for each column, unless the files differ in its kind, unit or assumed mark."""
+    found: dict[str, tuple[Spelling, Path]] = {}
+    for file in files:
+        for new in (s for s in file.spellings.values() if s.kind and s.name in needed):
+            old, path = found.setdefault(new.name, (new, file.path))
+            if old.kind != new.kind or units_clash(old.unit, new.unit):
+                was, now = (f"{s.kind} in {s.unit}" if s.unit else s.kind for s in (old, new))
+                raise InputError(
+                    f"Column {new.name!r} holds {was} in {path}, but {now} in {file.path}. Correct "
+                    f"it, or give --na with any mark for missing, or --text {new.name!r}."
+                )
+            if old.form and new.form not in ("", old.form) and (old.assumed or new.assumed):
+                raise InputError(
+                    f"Column {new.name!r} seems to have the decimal mark {old.form!r} in {path}, "
+                    f"but {new.form!r} in {file.path}. Give --decimal, or write them alike."
+                )
+            if (new.unit, bool(new.form)) > (old.unit, bool(old.form)):  # it settles more
+                found[new.name] = (new, file.path)
+    return tuple(spelling for spelling, _ in found.values())

@@ -1,31 +1,39 @@
 """Excel and OpenDocument workbooks, through calamine."""
 
+from collections.abc import Collection
 from datetime import date, datetime, time
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from bayeslin.data.files.layout import Layout, layout_of
+from bayeslin.data.files.layout import names_in
 from bayeslin.data.files.options import Options
+from bayeslin.data.files.pieces import ROW, Piece
 from bayeslin.errors import InputError, listing, unknown
 
-Sheet = list[list[Any]]  # from the cell A1, with "" for an empty one
+Sheet = list[list[object]]  # from the cell A1, with "" for an empty one
 
 
-def read_sheet(path: Path, options: Options) -> tuple[Any, Layout]:
-    """The cells below the header, indexed by their row in the sheet, without blank rows."""
+def sheet_piece(path: Path, options: Options) -> Piece:
+    """A workbook cannot be cut, so its one piece holds the cells."""
     rows = _only_table(_sheets(path, options.sheet))
-    layout = layout_of(rows[: options.head_rows], options)
-    body = {j + 1: row for j, row in enumerate(rows) if j >= layout.skip and _filled(row)}
-    return pd.DataFrame(list(body.values()), list(body), dtype=object), layout
+    head = [[str(cell).strip() for cell in row] for row in rows[: options.head_rows]]
+    header, skip = names_in(head, options)
+    body = {j + 1: row for j, row in enumerate(rows) if j >= skip and _filled(row)}
+    cells = pd.DataFrame(list(body.values()), pd.Index(body, name=ROW), dtype=object)
+    return Piece(path, options, header, path.stat().st_size, partial(_named_cells, cells))
+
+
+def _named_cells(cells: pd.DataFrame, piece: Piece, needed: Collection[str]) -> pd.DataFrame:
+    return cells.set_axis(piece.columns, axis=1)
 
 
 def _sheets(path: Path, sheet: str | int | None) -> dict[str, Sheet]:
     """pandas' own reader would make an error such as #DIV/0! an empty cell."""
     from python_calamine import CalamineError, CellError, SheetTypeEnum, load_workbook
 
-    def plain(cell: Any) -> Any:
+    def plain(cell: object) -> object:
         if type(cell) is float:
             return int(cell) if cell.is_integer() else cell
         if type(cell) is date:
@@ -53,7 +61,7 @@ def _named(names: list[str], sheet: str | int) -> str:
     raise InputError(unknown("sheet", sheet, names))
 
 
-def _filled(row: list[Any]) -> bool:
+def _filled(row: list[object]) -> bool:
     return any(not isinstance(cell, str) or cell.strip() for cell in row)
 
 

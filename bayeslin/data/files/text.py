@@ -2,178 +2,228 @@
 
 import csv
 import io
-import re
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, TextIO
+from typing import BinaryIO, NamedTuple, TextIO
 
 import pandas as pd
 
-from bayeslin.data.files.cleaning import Needed, cleaned
-from bayeslin.data.files.layout import Layout, layout_of, uneven
-from bayeslin.data.files.options import SPACES, Options
+from bayeslin.data.files.dates import as_dates
+from bayeslin.data.files.layout import names_in, uneven
+from bayeslin.data.files.numbers import marks_that_fit, one_of_each_shape
+from bayeslin.data.files.options import MISSING_MARKS, SPACES, Options
+from bayeslin.data.files.pieces import ROW, Piece, named
+from bayeslin.data.notation import are_codes
 from bayeslin.errors import InputError
 
 CANDIDATES = ("\t", ";", "|", ",")  # a tie goes to the one least likely inside a cell
-WIDE = ("utf-16", "utf-32")
-PLAIN_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
+SAMPLE_ROWS = 20  # that tell which columns pandas may parse as numbers
+QUOTE = "Row {} opens a quote that runs on into other rows. Close the quote, or remove it."
 
 
-def text_layout(path: Path, options: Options) -> Layout:
-    """Only the head of the file is read."""
+class Span(NamedTuple):
+    """Some whole rows of a text file."""
+
+    start: int  # in bytes
+    stop: int | None
+    above: int  # rows before the first values
+    skip: int  # those of them that are inside the span
+
+
+def text_pieces(path: Path, options: Options, size: int | None) -> Iterator[Piece]:
+    """The file in pieces of about `size` bytes, or whole."""
     with path.open(encoding=options.encoding) as file:
         lines = list(islice(file, options.head_rows))
     if any("\0" in line for line in lines):
         raise UnicodeError
-    separator = options.separator or _separator(lines)
-    head = list(_split(lines, separator))
+    options = replace(options, separator=options.separator or _separator(lines))
+    rows = [[cell.strip() for cell in row] for row in _split(lines, options.separator)]
     if len(lines) == options.head_rows:
-        head.pop()  # a quoted cell with line breaks may have been cut
-    return layout_of(head, replace(options, separator=separator))
+        rows.pop()  # a quoted cell with line breaks may have been cut
+    header, skip = names_in(rows, options)
+    body = list(filter(any, rows[skip:]))[: -options.footer_rows or None][:SAMPLE_ROWS]
+    gaps, end = {*MISSING_MARKS, *options.na}, path.stat().st_size
+    head = {
+        name: one_of_each_shape({row[j] for row in body if j < len(row)} - gaps)
+        for j, name in enumerate(named(header))
+    }
+    for span in _spans(path, options, skip, size or end):
+        length, reader = (span.stop or end) - span.start, partial(_read, span)
+        yield Piece(path, options, header, length, reader, span.stop is None, head=head)
 
 
-def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+def _spans(path: Path, options: Options, skip: int, size: int) -> Iterator[Span]:
+    start, above, end = 0, skip, path.stat().st_size
+    with path.open("rb") as file:
+        # In UTF-16 a byte that looks like a line end may be half of a letter.
+        while end - start > 1.5 * size and not options.encoding.startswith(("utf-16", "utf-32")):
+            block = b"".join([*islice(file, skip and skip + 1), file.read(size), file.readline()])
+            rows = block.count(b"\n")
+            if block.count(b'"') % 2:  # the block may end inside a cell that has line breaks
+                file.seek(start)
+                found = _split((line.decode(options.encoding) for line in file), options.separator)
+                ends = (n for n, _ in enumerate(found, 1) if file.tell() - start >= len(block))
+                rows = next(ends, rows)
+            if end - file.tell() < size / 4:  # the last span must hold any footer
+                break
+            yield Span(start, file.tell(), above, skip)
+            start, above, skip = file.tell(), above + rows - skip, 0
+    yield Span(start, None, above, skip)
+
+
+def _split(lines: Iterable[str], separator: str | None, above: int = 0) -> Iterator[list[str]]:
     if separator == SPACES:
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    try:
+        for row in csv.reader(lines, delimiter=separator or ",", skipinitialspace=True):
+            above += 1
+            yield row
+    except csv.Error:  # a cell of over 128 kB
+        raise InputError(QUOTE.format(above + 1)) from None
 
 
 def _separator(lines: list[str]) -> str:
-    even = {mark: _even_rows(lines, mark) for mark in CANDIDATES if any(mark in x for x in lines)}
-    best = max(even, key=lambda mark: len(even[mark]), default=",")
-    marked, spaced = even.get(best, []), _even_rows(lines, SPACES)
-    # Spaces also stand inside cells. They separate only if they set the numbers apart as well.
-    share = _share_of_numbers(spaced)
-    clean = share > 0 and share >= _share_of_numbers(marked)
-    return SPACES if clean and len(spaced) > len(marked) else best
+    """The mark that splits the most rows into the same number of cells."""
 
-
-def _even_rows(lines: list[str], separator: str) -> list[list[str]]:
-    """The rows that this separator splits into their usual number of cells, if that is several."""
-    try:
-        rows = [row for row in _split(lines, separator) if "".join(row).strip()]
-    except csv.Error:  # a cell of over 128 kB
-        return []
-    widths = Counter(map(len, rows))
-    width = max(widths, key=lambda w: (widths[w], w), default=1)
-    return [row for row in rows if len(row) == width > 1]
-
-
-def _share_of_numbers(rows: list[list[str]]) -> float:
-    cells = [cell for row in rows[-20:] for cell in row]
-    return sum(bool(PLAIN_NUMBER.fullmatch(cell)) for cell in cells) / max(len(cells), 1)
-
-
-def _parser_options(layout: Layout) -> dict[str, Any]:
-    """For `pandas.read_csv`, on a file that stands at its first row of values."""
-    options, texts = layout.options, {*layout.options.text, *layout.codes}
-    return {
-        "sep": r"\s+" if options.separator == SPACES else options.separator,
-        "header": None,
-        "names": range(len(layout.names)),
-        "index_col": False,
-        "dtype": {j: str for j, name in enumerate(layout.names) if name in texts},
-        # With semicolons and no mark in the head, a later 1.250 must stay text to be judged.
-        "decimal": options.decimal or ("\a" if options.separator == ";" else "."),
-        "na_values": options.marks,
-        "keep_default_na": False,
-        "skipinitialspace": True,
-        "skip_blank_lines": False,  # so that the index counts the file's own rows
-        "low_memory": False,
-    }
-
-
-class Span(NamedTuple):
-    """Some whole rows of a text file. By default, all of them."""
-
-    start: int = 0  # in bytes
-    stop: int | None = None
-    above: int = 0  # lines before `start`
-
-
-def spans_of(path: Path, layout: Layout, size: int | None) -> list[Span]:
-    """Cut the file between rows into pieces of about `size` bytes, or leave it whole."""
-    spans, start, above, end = [], 0, 0, path.stat().st_size
-    with path.open("rb") as file:
-        # In UTF-16 a byte that looks like a line end may be half of a letter.
-        while size and end - start > 1.5 * size and not layout.options.encoding.startswith(WIDE):
-            head = [file.readline() for _ in range(0 if start else layout.skip + 1)]
-            block = b"".join([*head, file.read(size), file.readline()])
-            if block.count(b'"') % 2:  # perhaps inside a cell that has line breaks
-                block = _whole_rows(file, start, len(block), layout)
-            if end - file.tell() < size / 4:  # the last piece must hold any footer
-                break
-            spans.append(Span(start, file.tell(), above))
-            start, above = file.tell(), above + block.count(b"\n")
-    return [*spans, Span(start, None, above)]
-
-
-def _whole_rows(file: BinaryIO, start: int, least: int, layout: Layout) -> bytes:
-    file.seek(start)
-    lines = (line.decode(layout.options.encoding) for line in file)
-    for _ in _split(lines, layout.options.separator or ","):
-        if file.tell() - start >= least:
-            break
-    size = file.tell() - start
-    file.seek(start)
-    return file.read(size)
-
-
-def _opened(path: Path, layout: Layout, span: Span) -> TextIO:
-    if span == Span():
-        return path.open(encoding=layout.options.encoding)
-    with path.open("rb") as file:
-        file.seek(span.start)
-        block = file.read(-1 if span.stop is None else span.stop - span.start)
-    return io.TextIOWrapper(io.BytesIO(block), layout.options.encoding)
-
-
-def read_text(layout: Layout, span: Span, path: Path, needed: Needed) -> Any:
-    """The span's rows. Only a file's first span has the header, and only its last the footer."""
-    options = layout.options if span.stop is None else replace(layout.options, footer_rows=0)
-    layout = replace(layout, skip=0 if span.start else layout.skip, options=options)
-    with _opened(path, layout, span) as file, warnings.catch_warnings():
-        warnings.simplefilter("error", pd.errors.ParserWarning)
-        for _ in islice(_split(file, options.separator or ","), layout.skip):
-            pass
+    def even_rows(mark: str) -> list[list[str]]:
         try:
-            frame = pd.read_csv(file, **_parser_options(layout))
+            rows = [row for row in _split(lines, mark) if "".join(row).strip()]
+        except InputError:
+            return []
+        widths = Counter(map(len, rows))
+        width = max(widths, key=lambda w: (widths[w], w), default=1)
+        return [row for row in rows if len(row) == width > 1]
+
+    def share_of_numbers(mark: str) -> float:
+        cells = [cell for row in even[mark][-20:] for cell in row]
+        return sum(bool(marks_that_fit([cell])) for cell in cells) / max(len(cells), 1)
+
+    even = {mark: even_rows(mark) for mark in (*CANDIDATES, SPACES)}
+    best = max(CANDIDATES, key=lambda mark: (len(even[mark]), not even[mark] and mark == ","))
+    # Spaces also stand inside cells. They separate only if they set the numbers apart as well.
+    share = share_of_numbers(SPACES) if len(even[SPACES]) > len(even[best]) else 0
+    return SPACES if share and share >= share_of_numbers(best) else best
+
+
+def _read(span: Span, piece: Piece, needed: Collection[str]) -> pd.DataFrame:
+    """Each column as text, but for plain numbers. The head decides the speed, never the values."""
+    marks = {name: marks_that_fit(cells) for name, cells in piece.head.items()}
+    decimal = piece.options.decimal or ("," if {","} in marks.values() else ".")
+    text = {
+        name for name in marks if decimal not in marks[name] or _needs_text(name, piece, decimal)
+    }
+    while True:
+        frame = _parsed(span, piece, decimal, text)
+        words = "".join(cell for name in text for cell in frame[name].dropna().unique().tolist())
+        is_settled = piece.options.decimal or (piece.separator == "," and "," not in words)
+        doubtful = {
+            name
+            for name in marks.keys() - text
+            if _hides(frame[name], piece.head[name], bool(is_settled) or len(marks[name]) == 1)
+        }
+        if not doubtful:
+            break
+        text |= doubtful
+    # The parser pads a short row in silence, which leaves a gap in the last column.
+    if frame[next(filter(None, reversed(piece.header)))].hasnans or "\n" in words:
+        frame = frame.drop(_blank_rows(span, piece), errors="ignore")
+    return frame
+
+
+def _needs_text(name: str, piece: Piece, decimal: str) -> bool:
+    """Whether an option or a fit says that a column is more than the numbers that it seems."""
+    head, form, known = piece.head[name], piece.options.date_format, piece.spellings.get(name)
+    if known and (known.kind not in ("", "numbers") or known.form not in ("", decimal)):
+        return True
+    return (
+        not head or name in piece.options.text or bool(form and as_dates(head, form).notna().all())
+    )
+
+
+def _hides(column: pd.Series, head: list[str], has_mark: bool) -> bool:
+    """Whether parsing may have lost what a rule needs: a word, a thousands mark or a leading 0."""
+    if column.dtype.kind not in ("iuf" if has_mark else "iu"):
+        return True
+    return are_codes(head) and len(head[0]) > 1 and column.min() < 10 ** (len(head[0]) - 1)
+
+
+@cache
+def _precision() -> dict[str, str]:
+    """Older versions of pandas stop at 17 digits, and count leading zeros among them."""
+    is_exact = pd.read_csv(io.StringIO("x\n0.0000000000000000001")).x[0] == 1e-19
+    return {} if is_exact else {"float_precision": "round_trip"}
+
+
+def _parsed(span: Span, piece: Piece, decimal: str, text: set[str]) -> pd.DataFrame:
+    separator, gaps = piece.options.separator, [*MISSING_MARKS, *piece.options.na]
+    with _opened(span, piece) as file, warnings.catch_warnings():
+        warnings.simplefilter("error", pd.errors.ParserWarning)
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # such a column is read again
+        try:
+            frame = pd.read_csv(
+                file,
+                sep=r"\s+" if separator == SPACES else separator,
+                names=piece.columns,
+                index_col=False,
+                dtype=dict.fromkeys(text, str),
+                decimal=decimal,
+                na_values={name: [""] if name in text else gaps for name in piece.columns},
+                keep_default_na=False,
+                skipinitialspace=True,
+                skip_blank_lines=False,  # so that the index counts the file's own rows
+                **_precision(),
+            )
         except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
-            if "EOF inside string" not in str(error):
-                _blank_rows(path, layout, span)
+            _blank_rows(span, piece)
             raise InputError(
                 f"Its cells cannot be told apart ({str(error).strip()}). Look for a quote that "
                 "is never closed, or give --separator."
             ) from None
-    frame.index = frame.index + span.above + layout.skip + 1
-    # The parser pads a short row in silence, which leaves a gap in the last column.
-    if frame[_named_width(layout) - 1].isna().any():
-        frame = frame[~frame.index.isin(_blank_rows(path, layout, span))]
-    return cleaned(frame, layout, needed, last=span.stop is None)
+    frame.index = pd.RangeIndex(span.above + 1, span.above + 1 + len(frame), name=ROW)
+    return frame
 
 
-def _named_width(layout: Layout) -> int:
-    return max(j for j, name in enumerate(layout.names) if name) + 1
+def _opened(span: Span, piece: Piece) -> TextIO:
+    """The span's text, from its first row of values."""
+    file: BinaryIO = piece.path.open("rb")
+    file.seek(span.start)
+    if span.stop is not None:
+        with file:
+            file = io.BytesIO(file.read(span.stop - span.start))
+    text = io.TextIOWrapper(file, piece.options.encoding)
+    list(islice(_split(text, piece.options.separator), span.skip))
+    return text
 
 
-def _blank_rows(path: Path, layout: Layout, span: Span) -> list[int]:
-    """Go through the file again, and refuse any row with too few or too many cells."""
-    least, most, blank = _named_width(layout), len(layout.names), []
+def _blank_rows(span: Span, piece: Piece) -> list[int]:
+    """Go through the rows again, and refuse a stray quote or a wrong number of cells."""
+    separator, footer = piece.options.separator or ",", piece.options.footer_rows * piece.is_last
+    least, blank = max(j for j, name in enumerate(piece.header, 1) if name), []
     short, since = None, 0
-    with _opened(path, layout, span) as file:
-        rows = enumerate(_split(file, layout.options.separator or ","), span.above + 1)
-        for number, row in islice(rows, layout.skip, None):
-            if not (row and row[0].strip()) and not "".join(row).strip():
+    with _opened(span, piece) as file:
+        for number, row in enumerate(_split(file, separator, span.above), span.above + 1):
+            if not (joined := "".join(row)).strip() and joined.count("\n") == 0:
                 blank.append(number)
                 continue
-            if len(row) > most:
+            if "\n" in joined and any(_holds_rows(c, separator, len(piece.header)) for c in row):
+                raise InputError(QUOTE.format(number))
+            if len(row) > len(piece.header):
                 raise InputError(uneven(number, row, least))
-            short = short or (uneven(number, row, least) if len(row) < least else None)
+            if len(row) < least and not short:
+                short = QUOTE.format(number) if "\n" in joined else uneven(number, row, least)
             since += short is not None
-            if short and since > layout.options.footer_rows:
+            if short and since > footer:
                 raise InputError(short)
     return blank
+
+
+def _holds_rows(cell: str, separator: str, width: int) -> bool:
+    """Whether the lines inside a cell are whole rows: three or more, or any between ditto marks."""
+    inner = [line.count(separator) + 1 for line in cell.split("\n")[1:-1] if line.strip()]
+    is_ditto = "\n" in cell and {cell[0], cell[-1]} <= {separator, "\n"}
+    return set(inner) <= {width} and (is_ditto or len(inner) >= 3)

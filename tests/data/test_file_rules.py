@@ -1,0 +1,354 @@
+"""The rules by which a file's columns are judged: the right values or a refusal, never others."""
+
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+
+import bayeslin as bl
+from bayeslin.cli import inputs
+from bayeslin.cli.large import surveyed
+from bayeslin.cli.main import main
+from bayeslin.cli.workers import Here
+from bayeslin.data.files import judging
+from bayeslin.data.files.options import Options
+from bayeslin.data.files.source import pieces_of
+
+
+@pytest.fixture
+def read(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("bayeslin.cli.workers.is_quiet", lambda: True)
+
+    def read(content, **options):
+        Path("t.csv").write_text(content, "utf-8")
+        return bl.read_table("t.csv", **options)
+
+    return read
+
+
+def lines(*rows):
+    return "".join(f"{row}\n" for row in rows)
+
+
+def streamed(size, **options):
+    pieces = pieces_of(Path("t.csv"), Options(**options).checked(), size)
+    names = pieces[0].names
+    frames = [piece.read(names)[0] for piece in surveyed(pieces, names, Here())]
+    return pd.concat(frames, ignore_index=True)
+
+
+def advice(read, content, **options):
+    """Each option that the refusal offers, as a keyword."""
+    with pytest.raises(bl.InputError) as refusal:
+        read(content, **options)
+    found = re.findall(r"--([a-z-]+)( '[^']*'| \d+)?", str(refusal.value))
+    values = [(flag.replace("-", "_"), shlex.split(value) or [True]) for flag, value in found]
+    return [{key: int(v) if "row" in key else v} for key, (v,) in values]
+
+
+MARKS = {
+    "a quoted comma elsewhere": (lines("a,x", '"1,3",2.137', '"1,2",3.174'), [2.137, 3.174]),
+    "three decimals and tabs": (lines("a\tx", "1\t2.137", "2\t3.174"), [2.137, 3.174]),
+    "commas between cells": (lines("a,x", "1,850", "2,1.200"), [850, 1.2]),
+    "quoted thousands": (lines("a,x", "1,850", '2,"1,200"'), [850, 1200]),
+    "the other columns": (lines("a\tx", "1,5\t2.137", "2\t3.174"), [2137, 3174]),
+    "its own last cell": (lines("a;x", *["1;1.200"] * 300, "2;1.5"), [1.2] * 300 + [1.5]),
+    "every digit": (lines("a,x", "1,0.000000000000000012345"), [1.2345e-17]),
+}
+
+
+@pytest.mark.parametrize(("content", "expected"), MARKS.values(), ids=MARKS)
+def test_a_decimal_mark_comes_from_the_column_or_from_all_that_agree(read, content, expected):
+    assert read(content).x.tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        lines("time;x", "8.30;850", "9.15;1.200"),
+        lines("town\tx", "a\t850", "b\t1.200"),
+        lines("x", "850", "1.200"),
+        lines("a\tx", *["1\t850"] * 300, "2\t1.000"),
+    ],
+)
+def test_decimals_or_thousands_is_refused_with_two_options_that_both_work(read, content):
+    options = advice(read, content)
+    as_decimals, as_thousands = (read(content, needed=["x"], **o).x.iloc[-1] for o in options)
+    assert 1 <= as_decimals < 2 and as_thousands == 1000 * as_decimals
+
+
+SHOPS = [f"s{j},{10 * j},{7 * j % 13 + 1}" for j in range(1, 13)]
+TOTALS = {
+    "last": [*SHOPS, "Summe,780,90"],
+    "first": ["合計,780,90", *SHOPS],
+    "unlabelled": [*SHOPS, ",780,90"],
+    "above a note": [*SHOPS, "Total,780,90", ",,", "Source: census,,"],
+    "beside an average": [*SHOPS, "Alle,780,7.5"],
+    "rounded": [*SHOPS, "Alle,781,90.1"],
+    "of averages": [*SHOPS, "Mean,65,7.5"],
+}
+
+
+@pytest.mark.parametrize("rows", TOTALS.values(), ids=TOTALS)
+def test_a_total_is_refused_with_options_that_leave_it_out_or_keep_it(read, rows):
+    content = lines("shop,area,sales", *rows)
+    leave, keep = advice(read, content)
+    assert read(content, **leave).area.tolist() == list(range(10, 130, 10))
+    assert read(content, **keep).area.count() == 13
+
+
+@pytest.mark.parametrize("flag", ["--stream", "--no-stream"])
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx", "t.parquet"])
+def test_a_total_among_the_rows_is_named_in_every_format(read, monkeypatch, rng, name, flag):
+    monkeypatch.setattr(inputs, "PIECE_BYTES", 500)
+    table = pd.DataFrame(rng.normal(1, 1, (200, 3)), columns=["a", "b", "y"])
+    table.iloc[77] = table.drop(77).sum()
+    writers = {"t.csv": table.to_csv, "t.xlsx": table.to_excel, "t.parquet": table.to_parquet}
+    writers[name](name, index=False, **{"row_group_size": 30} if "parquet" in name else {})
+    command = ["fit", name, "-y", "y", flag]
+    row = 78 if "parquet" in name else 79
+    assert f"Row {row} is the sum of the other rows" in CliRunner().invoke(main, command).stderr
+    assert "200 rows" in CliRunner().invoke(main, [*command, "--keep-totals"]).stdout
+
+
+def test_ordinary_rows_are_not_taken_for_totals(read, rng):
+    for _ in range(40):
+        rows = rng.integers(2, 40)
+        columns = [rng.normal(size=rows), rng.lognormal(0, 2, rows), rng.poisson(1, rows)]
+        table = pd.DataFrame(dict(zip("abc", columns, strict=True))).iloc[:, : rng.integers(1, 4)]
+        assert len(read(table.to_csv(index=False))) == rows
+
+
+@pytest.mark.parametrize(("first", "second"), [(300, 700), (300, 301), (5, 9), (5, 900), (998, 0)])
+@pytest.mark.parametrize("form", ["{0},{1},{0}", "{1},{0},{0}", "{0},{0},{1}"])
+def test_ditto_marks_are_refused_with_their_row(read, form, first, second):
+    rows = [form.format(j, '"' if j in (first, second) else "a") for j in range(2, 1001)]
+    with pytest.raises(bl.InputError, match=f"Row {first} opens a quote"):
+        read(lines("a,b,c", *rows))
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_codes_are_codes_wherever_their_leading_zeros_are(read, step):
+    codes = (["10115", "20095"] * 150 + ["01067"] * 5)[::step]
+    assert read(lines("code,y", *(f"{code},1" for code in codes))).code.tolist() == codes
+    assert streamed(300).code.tolist() == codes
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%m/%d/%y %H:%M", "%d%b%Y", "%d-%b-%y"),
+        *("%Y-%m-%d %I:%M %p", "%Y-%m-%d %H:%M:%S UTC", "%Y-%m", "%b-%y", "%B %Y"),
+    ],
+)
+def test_dates_that_fit_one_order_are_read(read, form):
+    days = pd.date_range("2020-01-01", periods=30, freq="5D" if "%d" in form else "MS")
+    days += pd.Timedelta(hours=15 if "%M" in form else 0)
+    assert list(read(lines("t,y", *(f"{day},1" for day in days.strftime(form)))).t) == list(days)
+
+
+@pytest.mark.parametrize(
+    ("cells", "firsts"),
+    [
+        (["01/02/2024", "03/04/2024"], ["2024-02-01", "2024-01-02"]),
+        (["13/02/24", "14/04/24"], ["2024-02-13", "2013-02-24"]),
+        (["5/22/45", "6/23/81"], ["2045-05-22"]),
+    ],
+)
+def test_dates_in_doubt_are_refused_with_each_format_that_fits(read, cells, firsts):
+    content = lines("t,y", *(f"{cell},1" for cell in cells))
+    *formats, as_text = advice(read, content)
+    assert [read(content, **each).t[0] for each in formats] == list(pd.to_datetime(firsts))
+    assert read(content, **as_text).t.tolist() == cells
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["750-67-8428", "226-31-3081", "631-41-3108"],
+        [*(f"A/5 2117{j}" for j in range(9)), *(f"{113803 + j}" for j in range(30))],
+        ["2010-11", "2011-12", "2012-13"],
+        ["2000-1", "2000-2", "2001-1"],
+        ["Oct18", "Oct24", "Nov09"],
+    ],
+)
+def test_identifiers_and_seasons_are_text(read, cells):
+    table = read(lines("id,y", *(f"{cell},{j % 7}" for j, cell in enumerate(cells * 3))))
+    assert table.id.tolist() == cells * 3
+    assert len(bl.fit(table, "y").names) == len(cells) - 1
+
+
+def test_a_title_as_wide_as_the_table_is_refused_with_the_row_of_the_names(read):
+    content = lines("Sales by shop, May 2024", "shop,sales", "a,1", "b,2", "a,5")
+    assert list(read(content, **advice(read, content)[0])) == ["shop", "sales"]
+
+
+@pytest.mark.parametrize(("name", "cause"), [("t.dta", "Stata"), ("t.feather", "Feather")])
+def test_a_format_that_is_not_read_is_named(tmp_path, name, cause):
+    (tmp_path / name).write_bytes(b"\xff\0")
+    with pytest.raises(bl.InputError, match=f"{cause} files are not read. Export"):
+        bl.read_table(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx", "t.parquet"])
+def test_each_option_is_obeyed_in_each_format(tmp_path, name):
+    table = pd.DataFrame(
+        {
+            "score": [0, 1, -999, 3, 0],
+            "region": ["-", "EU", "NA", "AS", "-"],
+            "day": ["2024-01-03"] * 5,
+            "angle": ["020", "020", "100", "020", "020"],
+            "size": ["1.200"] * 5,
+        }
+    )
+    writers = {"t.csv": table.to_csv, "t.xlsx": table.to_excel, "t.parquet": table.to_parquet}
+    writers[name](tmp_path / name, index=False)
+    options = {"na": "-999", "text": "region", "date_format": "%Y-%d-%m", "numbers": "angle"}
+    rows = {"first_row": 2 if "parquet" in name else 3, "footer_rows": 1}
+    found = bl.read_table(tmp_path / name, thousands=".", **options, **rows)
+    assert_allclose(found[["score", "angle"]], [[1, 20], [np.nan, 100], [3, 20]])
+    assert found.region.tolist() == ["EU", "NA", "AS"] and set(found["size"]) == {1200}
+    assert set(found.day) == {pd.Timestamp("2024-03-01")}
+
+
+def test_a_given_date_format_is_not_overruled_by_one_stray_cell(read):
+    content = lines("t,y", *(f"0{j}/02/2024,1" for j in range(1, 9)), "01/13/2024,1")
+    with pytest.raises(bl.InputError, match="row 10 has '01/13/2024'"):
+        read(content, date_format="%d/%m/%Y")
+
+
+def test_a_mark_is_not_assumed_in_one_file_of_a_folder_against_another(tmp_path):
+    (tmp_path / "a.tsv").write_text(lines("a\tx", "1\t1.200,5"))
+    (tmp_path / "b.tsv").write_text(lines("a\tx", "1\t3.400"))
+    with pytest.raises(bl.InputError, match="Give --decimal"):
+        bl.read_table(tmp_path)
+    assert bl.read_table(tmp_path, decimal=",").x.tolist() == [1200.5, 3400]
+
+
+def test_text_keeps_na_as_a_gap_among_digits(read):
+    assert read(lines("code,y", "1,1", "NA,2", "2,4"), text="code").code.isna().sum() == 1
+
+
+TRAINED = {
+    "thousands": ("a\tx\ty\n", "1,5\t{0}.000\t{0}", {}, "a\tx\n2\t5.000\n", 5),
+    "date order": ("a,x,y\n", "1,{0}/01/2024,{0}", {}, "a,x\n1,05/01/2024\n", 5),
+    "percent": ("a,x,y\n", "1,{0}%,{0}", {}, "a,x\n1,0.05\n", 5),
+    "own gap": ("a,x,y\n", "1,{0},{0}", {"na": "-999"}, "a,x\n1,-999\n", 10),
+}
+
+
+@pytest.mark.filterwarnings("ignore::bayeslin.DataWarning")
+@pytest.mark.parametrize(("top", "row", "options", "new", "y"), TRAINED.values(), ids=TRAINED)
+def test_a_saved_fit_reads_new_files_as_in_training(read, top, row, options, new, y):
+    train = read(top + lines(*map(row.format, range(1, 20))), **options)
+    bl.fit("y ~ x", data=train, method="ols", missing="fill").save("fit.nc")
+    fit = bl.load("fit.nc")
+    assert fit.predict(read(new, like=fit)).mean == pytest.approx([y])
+    flags = [f"--{key}={value}" for key, value in options.items()]
+    for stream in ("--stream", "--no-stream"):
+        Path("train.csv").write_text(top + lines(*map(row.format, range(1, 20))))
+        command = f"fit train.csv -f y~x --method ols --missing fill -o fit.nc {stream}"
+        CliRunner().invoke(main, [*command.split(), *flags])
+        shown = CliRunner().invoke(main, ["predict", "fit.nc", "t.csv"]).stdout
+        assert float(shown.split()[1].split(",")[0]) == pytest.approx(y)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [("{}%", "7", "%"), ("{}", "7%", "no unit"), ("${}", "7€", r"with \$ in training")],
+)
+@pytest.mark.parametrize("is_told", [False, True])
+def test_another_unit_than_in_training_is_refused(read, old, new, cause, is_told):
+    fit = bl.fit(read(lines("x,y", *(f"{old.format(j)},{j % 4}" for j in range(20)))), "y")
+    with pytest.raises(bl.InputError, match=f"'x'.*{cause}"):
+        fit.predict(read(lines("x", new), like=fit if is_told else None))
+
+
+def test_a_mark_that_was_assumed_against_training_is_refused(read):
+    fit = bl.fit(read(lines("a\tx\ty", *(f"{j},5\t{j}.158\t{j % 4}" for j in range(1, 20)))), "y")
+    with pytest.raises(bl.InputError, match="like=fit"):
+        fit.predict(read(lines("a\tx", "2\t5.200")))
+    with pytest.raises(bl.InputError, match="decimals or thousands"):
+        read(lines("a\tx", "2.5\t5.200"), like=fit)
+
+
+def test_the_reference_files_are_read_or_refused_for_their_true_cause(published):
+    def table(name, **options):
+        return bl.read_table(published / "files" / name, **options)
+
+    assert table("multi.csv").weight[0] == 2.137 and table("tiny.csv").a[0] == 1.2345e-17
+    assert list(table("comments.csv")) == ["t", "x", "y"]
+    assert table("p.parquet", na="-999").s.isna().sum() == 3
+    assert (table("namibia.csv", text="region").region == "NA").sum() == 4
+    assert table("ydm.csv", date_format="%Y-%d-%m").t[1] == pd.Timestamp("2024-03-02")
+    assert table("bq.csv", date_format="%Y-%m-%d %H:%M:%S UTC").t[0].hour == 10
+    assert table("ampm.csv", date_format="%Y-%m-%d %I:%M %p").t[0].hour == 15
+    assert table("ym.csv").month.dtype.kind == table("stata.csv").t.dtype.kind == "M"
+    fit = bl.fit(table("train.tsv"), "price")
+    assert fit.predict(table("new.tsv", like=fit)).mean == pytest.approx([341], abs=1)
+    causes = {
+        "decimals or thousands": ["de_time.csv", "thousands_tab.tsv"],
+        "sum of the other rows": ["total_de.csv", "total_first.csv", "total_note.csv"],
+        "--header-row 2": ["title_comma.csv"],
+        "numbers in %": ["pct_new.csv"],
+    }
+    fit = bl.fit(table("pct.csv"), "y")
+    for cause, names in causes.items():
+        for name in names:
+            with pytest.raises(bl.InputError, match=cause):
+                table(name, like=fit)
+
+
+def spelled(rng, rows, decimal):
+    """A random column as a file might write it, and its values."""
+    other, kind = "," if decimal == "." else ".", rng.integers(6)
+    if kind == 0:
+        form = rng.choice(["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%d.%m.%y"])
+        days = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 15, rows), "D")
+        return list(days.strftime(str(form))), days
+    if kind == 1:
+        words = [["01067", "10115"], ["a b", "c"], ["None", "x"]][rng.integers(3)]
+        cells = [*words, *rng.choice(words, rows - 2, p=[0.01, 0.99]).tolist()]
+        return cells, cells
+    places, grouping = rng.choice([0, 0, 1, 2, 3, 6]), rng.choice(["", ","])
+    values = (rng.choice([1, -1]) * rng.uniform(1, 10 ** rng.uniform(1, 7), rows)).round(places)
+    unit = rng.choice(["", "", "", " €", "%"])
+    marks = str.maketrans({".": decimal, ",": rng.choice([other, other, "'"])})
+    cells = [f"{value:{grouping}.{places}f}".translate(marks) + unit for value in values]
+    gaps = (rng.random(rows) < rng.choice([0, 0.1])) & (np.arange(rows) > 1)
+    return np.where(gaps, "NA", cells), np.where(gaps, np.nan, values / (100 if unit == "%" else 1))
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_any_spelling_in_any_order_gives_the_values_or_a_refusal(read, monkeypatch, seed):
+    monkeypatch.setattr(judging, "MAX_DISTINCT", 20)
+    rng = np.random.default_rng(seed)
+    rows, (separator, decimal) = (
+        rng.choice([6, 40, 300]),
+        [",.", ";,", ";.", "\t.", "\t,"][seed % 5],
+    )
+    columns = {f"c{j}": spelled(rng, rows, decimal) for j in range(rng.integers(2, 5))}
+    if separator + decimal == "\t,":  # or a column of 1.200 and 3.400 would count as decimals
+        columns["rate"] = (["0,5"] * rows, [0.5] * rows)
+    cells, values = (pd.DataFrame({name: c[k] for name, c in columns.items()}) for k in (0, 1))
+    outcomes = set()
+    for order in (np.arange(rows), rng.permutation(rows)):
+        content = cells.iloc[order].to_csv(sep=separator, index=False)
+        for reader in (lambda text=content: read(text), lambda: streamed(1500)):
+            try:
+                found = reader()
+            except bl.InputError as error:
+                assert re.search("decimals or thousands|order is open", str(error))
+                outcomes.add("refused")
+            else:
+                expected = values.iloc[order].reset_index(drop=True)
+                assert_frame_equal(found, expected, check_dtype=False, rtol=1e-12)
+                outcomes.add("read")
+    assert len(outcomes) == 1
