@@ -1,9 +1,10 @@
-"""What tables and the estimators cost, and how well the real files are predicted.
+"""What tables, files and the estimators cost, and how well the real files are predicted.
 
 BAYESLIN_REFERENCE_DATA=FOLDER python benchmarks/tables.py
 """
 
 import os
+import tempfile
 import time
 import warnings
 from pathlib import Path
@@ -65,6 +66,26 @@ def overheads(name):
     report(f"BayesLinRegressor, {size}", lambda: linear.fit(X, y), lambda: bl.fit(X, y), 1.1)
 
 
+def reading():
+    """Files of 1,000,000 x 20: numbers alone, then with other kinds of column, then with gaps."""
+    rng, rows = np.random.default_rng(0), 100_000
+    numbers = pd.DataFrame(rng.normal(size=(rows, 20)).round(6)).add_prefix("c")
+    mixed = numbers.assign(
+        **{f"c{j}": rng.integers(0, 10 ** (j + 1), rows) for j in range(5)},
+        **{f"c{j}": rng.choice(["north", "south", "east"], rows) for j in range(5, 9)},
+        c9=pd.Timestamp("2020") + pd.to_timedelta(rng.integers(0, 999, rows), "D"),
+    )
+    gaps = numbers.mask(rng.random(numbers.shape) < 0.01)
+    print("\n| Work | `read_table` | `read_csv` | ratio | target |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "table.csv")
+        for name, table in {"numbers": numbers, "mixed columns": mixed, "1% gaps": gaps}.items():
+            header, body = table.to_csv(index=False).split("\n", 1)
+            path.write_text(f"{header}\n{10 * body}")
+            work = f"1,000,000 x 20, {name}"
+            report(work, lambda: read_table(path), lambda: pd.read_csv(path), 1.5)
+
+
 def tuned_ridge():
     numbers = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
     columns = make_column_transformer(
@@ -110,6 +131,7 @@ def main():
     X, y = synthetic(300, 10)
     gp = bl.GPRegressor()
     report("GPRegressor, 300 x 10", lambda: gp.fit(X, y), lambda: bl.fit(X, y, prior="gp"), 1.1)
+    reading()
     if folder := os.environ.get("BAYESLIN_REFERENCE_DATA"):
         real_files(Path(folder) / "real")
 
