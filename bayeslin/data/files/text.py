@@ -22,7 +22,7 @@ from bayeslin.data.notation import are_codes
 from bayeslin.errors import InputError
 
 CANDIDATES = ("\t", ";", "|", ",")  # a tie goes to the one least likely inside a cell
-SAMPLE_ROWS = 20  # that tell which columns pandas may parse as numbers
+SAMPLE_CELLS = 50_000  # of the head, at most, that tell which columns pandas may parse as numbers
 QUOTE = "Row {} opens a quote that runs on into other rows. Close the quote, or remove it."
 
 
@@ -46,7 +46,8 @@ def text_pieces(path: Path, options: Options, size: int | None) -> Iterator[Piec
     if len(lines) == options.head_rows:
         rows.pop()  # a quoted cell with line breaks may have been cut
     header, skip = names_in(rows, options)
-    body = list(filter(any, rows[skip:]))[: -options.footer_rows or None][:SAMPLE_ROWS]
+    body = list(filter(any, rows[skip:]))[: -options.footer_rows or None]
+    body = body[: SAMPLE_CELLS // len(header) + 1]
     gaps, end = {*MISSING_MARKS, *options.na}, path.stat().st_size
     head = {
         name: one_of_each_shape({row[j] for row in body if j < len(row)} - gaps)
