@@ -114,6 +114,7 @@ LONG = "x,g,y\n" + "".join(f"{j}.5,a,{j % 5}\n" for j in range(400))
         ("x,x\n1,2\n", "More than one column is named 'x'"),
         ("x\n1,5\n2,5\n3,25\n", "--separator"),
         (LONG + "1.5,a\n2.5,a,1\n", "Row 402 has 2 cells"),
+        (LONG + '1.5,"a,b",\n1.5,a\n', "Row 403 has 2 cells"),
         (LONG + "1,5,a,2\n", "Row 402 has 4 cells"),
         (CLEAN + "1,5,a,2\n", "Row 7 has 4 cells"),
         (LONG + '1.5,"a,2\n2.5,a,1\n', "quote"),

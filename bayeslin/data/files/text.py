@@ -131,9 +131,20 @@ def _read(span: Span, piece: Piece, needed: Collection[str]) -> pd.DataFrame:
             break
         text |= doubtful
     # The parser pads a short row in silence, which leaves a gap in the last column.
-    if frame[next(filter(None, reversed(piece.header)))].hasnans or "\n" in words:
+    padded = frame[frame[next(filter(None, reversed(piece.header)))].isna()]
+    are_full = padded.empty or _are_full(span, piece, len(frame), words + decimal)
+    if "\n" in words or not are_full or padded.isna().all(axis=1).any():
         frame = frame.drop(_blank_rows(span, piece), errors="ignore")
     return frame
+
+
+def _are_full(span: Span, piece: Piece, rows: int, inside_cells: str) -> bool:
+    """Whether a count of the separators proves that each row has all its cells."""
+    if (separator := piece.separator or SPACES) in inside_cells + SPACES:
+        return False
+    with _opened(span, piece) as file:
+        blocks = iter(partial(file.read, 2**20), "")
+        return sum(block.count(separator) for block in blocks) == rows * (len(piece.header) - 1)
 
 
 def _needs_text(name: str, piece: Piece, decimal: str) -> bool:
