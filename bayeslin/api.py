@@ -9,6 +9,7 @@ from bayeslin.data.joining import ready
 from bayeslin.data.streaming import comes_in_chunks, summarize
 from bayeslin.errors import InputError, UnsupportedError, canonical, flag, whole
 from bayeslin.inference import methods
+from bayeslin.inference.held_sigma import with_held_sigma
 from bayeslin.inference.limits import require_within_limits
 from bayeslin.inference.options import Run
 from bayeslin.model.gp import GPModel
@@ -244,7 +245,9 @@ def model_of(
         admit(design, prior, likelihood)
     if prior.kind == "gp" or not isinstance(likelihood, NormalNoise):
         design = design.dense()
-    return MODELS[prior.kind].build(design, prior, likelihood, intercept, *settings)
+    return with_held_sigma(
+        MODELS[prior.kind].build(design, prior, likelihood, intercept, *settings)
+    )
 
 
 def _design(

@@ -19,6 +19,7 @@ class Likelihood(Stated):
     """The base of every likelihood. Each method takes its hyperparameters' values by name."""
 
     holds_sigma: ClassVar[bool] = False  # whether sigma is by default set first, and then fixed
+    is_log_concave: ClassVar[bool] = False  # if so it has one mode, and no row's pull fades
 
     def hypers(self) -> dict[str, Hyper]:
         """Its hyperparameters besides sigma, each a fixed number or a prior."""
@@ -64,6 +65,8 @@ class Noise(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class NormalNoise(Likelihood):
     """The density `exp(-z^2 / 2)`: maximizing it is least squares."""
+
+    is_log_concave: ClassVar[bool] = True
 
     @staticmethod
     def log_density(z: Any, **values: Any) -> Any:
@@ -154,7 +157,8 @@ class Huber(Likelihood):
 
     Its maximum is Huber's M-estimate: a far row pulls no harder than one at `delta`. Gross
     outliers would inflate a learned sigma, so by default sigma is the residuals' median absolute
-    deviation, scaled to match a normal's sd, and is then held fixed.
+    deviation, scaled to match a normal's sd, and is then held fixed. Outliers that lie far out
+    among the columns still pull it, and for those `StudentT` is the safer choice.
 
     Parameters
     ----------
@@ -168,6 +172,7 @@ class Huber(Likelihood):
     """
 
     holds_sigma: ClassVar[bool] = True
+    is_log_concave: ClassVar[bool] = True
 
     delta: float = 1.345
 

@@ -7,8 +7,6 @@ from scipy import optimize, stats
 from support import assert_same_posterior, plain_draws, regression
 
 import bayeslin as bl
-from bayeslin.api import model_of
-from bayeslin.inference.reweighting import settle
 
 X, CLEAN = regression()
 Y = CLEAN + 10 * (np.arange(60) % 10 == 0)
@@ -129,12 +127,44 @@ def test_with_more_columns_than_rows_the_mode_neither_fits_outliers_nor_gives_up
         assert error(fit) < 0.6 and set(fit.discounted().index[:6]) == set(range(6))
 
 
-def test_with_more_columns_than_rows_hubers_posterior_does_not_fit_gross_outliers():
+def test_with_more_columns_than_rows_a_posterior_with_gross_outliers_needs_students_t():
     data, error = wide(1e5)
-    fit = bl.fit(*data, prior="laplace", likelihood="huber", draws=500)
-    assert error(fit) < 1 and "tau is set without them" in repr(fit)
-    with pytest.warns(bl.DataWarning, match="student_t"):
-        settle(model_of(*data, prior="horseshoe", likelihood="huber"))
+    with pytest.raises(bl.UnsupportedError, match=r"6 outliers.*student_t"):
+        bl.fit(*data, prior="laplace", likelihood="huber")
+    assert error(bl.fit(*data, prior="laplace", likelihood="student_t", draws=500)) < 0.6
+
+
+def test_the_horseshoe_on_wide_data_refuses_to_guess_hubers_sigma(rng):
+    X = rng.standard_normal((50, 100))
+    y = X[:, :3] @ [10, -10, 2] + rng.standard_normal(50)
+    with pytest.raises(bl.UnsupportedError, match=r"student_t.*sigma="):
+        bl.fit(X, y, prior="horseshoe", likelihood="huber")
+
+
+@pytest.mark.filterwarnings("ignore:Most rows agree")  # so many on one side can tilt Huber's fit
+@pytest.mark.parametrize("signs", [[1], [1, -1]])
+def test_hubers_sigma_does_not_jump_as_columns_of_noise_are_added(rng, signs):
+    X = rng.standard_normal((100, 40))
+    y = X[:, :3] @ [2, -1, 1] + rng.standard_normal(100)
+    y[:25] += 30 * np.resize(signs, 25)
+    options = {"likelihood": "huber", "method": "map"}
+    sigmas = np.array([bl.fit(X[:, :p], y, **options).sigma for p in range(22, 30)])
+    assert np.all((sigmas > 0.8) & (sigmas < 2.5))
+    assert np.abs(np.diff(np.log(sigmas))).max() < 0.2
+
+
+def test_a_response_that_is_mostly_one_value_still_gets_hubers_usual_sigma():
+    y = 1.0 * (CLEAN.argsort().argsort() >= 34)
+    theirs = sm.RLM(y, sm.add_constant(X)).fit(conv="coefs", tol=1e-13, maxiter=500)
+    assert bl.fit(X, y, likelihood="huber", method="mle").sigma == pytest.approx(theirs.scale)
+
+
+def test_every_method_and_the_prior_predictive_share_hubers_sigma():
+    drawn = bl.prior_predictive(X, Y, likelihood="huber")
+    assert np.isfinite(drawn.y).all()
+    for prior, method in [(None, "map"), ("laplace", "svi"), (None, "nuts")]:
+        fit = bl.fit(X, Y, prior=prior, likelihood="huber", method=method)
+        assert np.all(drawn.values["sigma"] == fit.sigma)
 
 
 @pytest.mark.parametrize("likelihood", LIKELIHOODS)
@@ -201,12 +231,11 @@ def test_an_unknown_keyword_of_a_likelihood_gets_the_nearest():
 
 
 @pytest.mark.parametrize("slope", [1, 100])
-def test_under_a_lasso_penalty_hubers_sigma_is_the_deviation_of_the_modes_residuals(slope):
+def test_under_a_heavy_lasso_penalty_hubers_sigma_is_still_that_of_the_noise(slope):
     y = Y + slope * X[:, 0] / X[:, 0].std()
     fit = bl.fit(X, y, prior=bl.Laplace(penalty=20), likelihood="huber", method="map")
-    residuals = y - fit.predict(X).mean
-    assert fit.sigma == pytest.approx(np.median(np.abs(residuals)) / stats.norm.ppf(0.75))
-    assert fit.sigma < 2 and set(fit.discounted().index[:6]) == set(range(0, 60, 10))
+    assert fit.sigma == pytest.approx(sm.RLM(y, sm.add_constant(X)).fit().scale, rel=0.05)
+    assert set(fit.discounted().index[:6]) == set(range(0, 60, 10))
 
 
 def test_one_row_and_a_known_sigma_give_a_robust_estimate_with_no_errors():
