@@ -1,6 +1,6 @@
 """Draws by a blocked Gibbs sampler, for the normal, Laplace and horseshoe priors."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -10,9 +10,11 @@ from bayeslin.errors import whole
 from bayeslin.inference.compiling import compiled, on_device
 from bayeslin.inference.convergence import check_convergence
 from bayeslin.inference.existence import sampled_system
-from bayeslin.inference.local_scales import NAMES, LocalCoordinates, local_coordinates
+from bayeslin.inference.guard import require_same_density
+from bayeslin.inference.local_modes import centred_on_best_mode, check_modes
+from bayeslin.inference.local_scales import LOCAL_WIDTH, NAMES, LocalCoordinates, local_coordinates
 from bayeslin.inference.options import Run, Sampling
-from bayeslin.inference.sweep import State, Target, sweep
+from bayeslin.inference.sweep import State, Target, log_density, sweep
 from bayeslin.inference.threads import PIECE_STEPS, Runner
 from bayeslin.model.hyperparameters import is_fixed
 from bayeslin.model.linear import LinearModel
@@ -22,6 +24,14 @@ from bayeslin.results.posterior import Chains
 
 PARTNERS = 3
 GAINS = (1.0, 0.3, 0.05)  # how fast the Metropolis steps adapt, in each third of the warm-up
+
+
+class Chain(NamedTuple):
+    """Where one chain stands, and the log density that the compiled program gives that state."""
+
+    key: Any  # its raw data, in NumPy or JAX
+    state: State
+    log_density: float
 
 
 def fit(
@@ -39,6 +49,8 @@ def fit(
     mixing = Mixing.of(model.priors.density)
     assert mixing is not None
     form = local_coordinates(system, mixing)
+    if model.is_horseshoe:
+        form = centred_on_best_mode(form, system)
     record = _sample(form, plan, thin, rng, run.progress)
     scales = dict(zip(NAMES, form.hypers.at(record["position"])[0], strict=True))
     noise = rng.standard_normal((plan.chains, plan.draws, 1 + system.unshrunk.root.shape[1]))
@@ -46,7 +58,9 @@ def fit(
     found = Chains(
         {"intercept": intercept, "coef": coef} | {n: scales[n] for n in model.hypers}, {}
     )
-    return LinearDraws(model, found, notes=check_convergence(model, found))
+    return LinearDraws(
+        model, found, notes=(*check_modes(form, found), *check_convergence(model, found))
+    )
 
 
 def target_of(form: LocalCoordinates) -> Target:
@@ -88,16 +102,24 @@ def _sample(
     rng: np.random.Generator,
     progress: bool | None,
 ) -> dict[str, np.ndarray]:
-    target = on_device(target_of(form))
+    plain = target_of(form)
+    target = on_device(plain)
     steps = np.zeros(len(target.collapsed_moves)), np.zeros(len(target.given_moves))
+    keys = rng.integers(2**32, size=(plan.chains, 2), dtype=np.uint32)
+    positions, offsets = np.hsplit(form.first_scales(plan.chains, rng), [3])
+    log_locals = form.local_centre + LOCAL_WIDTH * offsets * (form.mixing.law != "constant")
     chains = [
-        (key, State(rng.standard_normal(3), form.local_centre, 0 * form.local_centre, *steps))
-        for key in rng.integers(2**32, size=(plan.chains, 2), dtype=np.uint32)
+        Chain(key, State(position, log_local, 0 * log_local, *steps), 0.0)
+        for key, position, log_local in zip(keys, positions, log_locals, strict=True)
     ]
     program = compiled(_advance, target, chains[0], 0.0, 0.0, 0.0)
 
-    def stage(count: int, gain: float) -> tuple[list[Any], dict[str, np.ndarray]]:
-        return runner.run(lambda chain, n: program(target, chain, gain, thin, n), chains, count)
+    def stage(count: int, gain: float) -> tuple[list[Chain], dict[str, np.ndarray]]:
+        ends, record = runner.run(lambda at, n: program(target, at, gain, thin, n), chains, count)
+        require_same_density(
+            [end.log_density for end in ends], [log_density(plain, end.state) for end in ends]
+        )
+        return ends, record
 
     with Runner(plan.chains * (plan.warmup + plan.draws), progress) as runner:
         parts = np.array_split(np.arange(plan.warmup), len(GAINS))
@@ -110,7 +132,7 @@ def _sample(
         return stage(plan.draws, 0.0)[1]
 
 
-def _advance(target: Target, chain: Any, gain: Any, thin: Any, count: Any) -> tuple[Any, Any]:
+def _advance(target: Target, chain: Chain, gain: Any, thin: Any, count: Any) -> tuple[Chain, Any]:
     """Take `count` draws, `thin` sweeps apart."""
 
     def step(i: Any, carry: Any) -> Any:
@@ -120,8 +142,8 @@ def _advance(target: Target, chain: Any, gain: Any, thin: Any, count: Any) -> tu
         record = {name: rows.at[row].set(getattr(state, name)) for name, rows in record.items()}
         return key, state, record
 
-    key, state = jax.random.wrap_key_data(chain[0], impl="threefry2x32"), chain[1]
+    key, state = jax.random.wrap_key_data(chain.key, impl="threefry2x32"), chain.state
     record = {n: jax.numpy.zeros((PIECE_STEPS, len(getattr(state, n)))) for n in ("position", "w")}
     sweeps = (count * thin).astype(int)
     key, state, record = jax.lax.fori_loop(0, sweeps, step, (key, state, record))
-    return (jax.random.key_data(key), state), record
+    return Chain(jax.random.key_data(key), state, log_density(target, state)), record

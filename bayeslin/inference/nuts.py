@@ -6,6 +6,8 @@ from bayeslin.errors import InputError
 from bayeslin.inference import hamiltonian
 from bayeslin.inference.convergence import check_convergence
 from bayeslin.inference.existence import sampled_system
+from bayeslin.inference.local_modes import check_modes
+from bayeslin.inference.local_scales import LocalCoordinates
 from bayeslin.inference.options import Run, Sampling
 from bayeslin.inference.target import Target, parameters, target_of
 from bayeslin.model.hyperparameters import is_fixed, log_prior
@@ -33,7 +35,9 @@ def fit(
     if left := target.size - target.sampled_size:
         positions = np.dstack([positions, rng.standard_normal((plan.chains, plan.draws, left))])
     found = Chains(parameters(system, target, positions), stats)
-    model, notes = (settled.model, settled.notes) if settled else (model, ())
+    notes = settled.notes if settled else ()
+    if isinstance(target.form, LocalCoordinates):
+        notes += check_modes(target.form, found)
     return LinearDraws(model, found, notes=(*notes, *check_convergence(model, found)))
 
 
@@ -45,9 +49,12 @@ def _default_accept(model: LinearModel) -> float:
 def _starts(system: System, target: Target, chains: int, rng: np.random.Generator) -> np.ndarray:
     """A draw from the guiding normal for each chain, inside the range of the intercept's prior."""
     prior = system.model.priors.intercept
+    tries = rng.standard_normal((chains if is_fixed(prior) else 50 * chains, target.size))
+    if isinstance(form := target.form, LocalCoordinates):
+        first = target.size - form.size
+        tries[:, first : first + form.scales_size] = form.first_scales(len(tries), rng)
     if is_fixed(prior):
-        return rng.standard_normal((chains, target.size))
-    tries = rng.standard_normal((50 * chains, target.size))
+        return tries
     inside = np.isfinite(log_prior(prior, parameters(system, target, tries)["intercept"]))
     if inside.sum() < chains:
         raise InputError(

@@ -21,6 +21,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from bayeslin.inference.local_scales import Hypers
+from bayeslin.model.namespace import namespace
 from bayeslin.model.scale_mixture import Mixing, Ridge
 
 ACCEPTANCE = 0.33  # the best rate for steps of nearly fixed length
@@ -58,6 +59,26 @@ def sweep(target: Target, state: State, key: Any, gain: Any) -> State:
     state = move_collapsed(target, state, luck[0], gain)
     state, _ = jax.lax.scan(cheap_moves, state, luck[1].reshape(REPEATS, -1))
     return swap(target, state, luck[2]) if target.mixing.law == "half_cauchy" else state
+
+
+def log_density(target: Target, state: State) -> Any:
+    """The log posterior density that every move keeps, up to a constant, in NumPy or JAX."""
+    values, total = target.hypers.at(state.position)
+    total += target.mixing.log_prob(state.log_local).sum()
+    return total + _given_scales(target, values, state.log_local, state.w)
+
+
+def _given_scales(target: Target, values: Any, log_local: Any, w: Any) -> Any:
+    """The log density of the coefficients and the data, given all the scales."""
+    xp, ridge, sigma, sd = (
+        namespace(w),
+        target.ridge,
+        values[0],
+        target.mixing.sd(log_local, *values),
+    )
+    rss = xp.sum((ridge.b - w @ ridge.columns) ** 2)
+    prior = -xp.sum(xp.log(sd) + (w / sd) ** 2 / 2)
+    return prior - ridge.dof * xp.log(sigma) - rss / (2 * sigma**2)
 
 
 def _uniforms(target: Target, key: Any) -> list[Any]:
@@ -110,14 +131,10 @@ def move_collapsed(target: Target, state: State, luck: Any, gain: Any) -> State:
 
 
 def move_given(target: Target, state: State, luck: Any, gain: Any) -> State:
-    ridge = target.ridge
-
     def density(position: Any) -> tuple[Any, State]:
         values, log_local, growth, total = _carried(target, state, position)
-        sigma, sd, w = values[0], target.mixing.sd(log_local, *values), state.w * jnp.exp(growth)
-        rss = jnp.sum((ridge.b - w @ ridge.columns) ** 2)
-        total += jnp.sum(growth - jnp.log(sd) - (w / sd) ** 2 / 2)
-        total -= ridge.dof * jnp.log(sigma) + rss / (2 * sigma**2)
+        w = state.w * jnp.exp(growth)
+        total += jnp.sum(growth) + _given_scales(target, values, log_local, w)
         return total, state._replace(position=position, log_local=log_local, w=w)
 
     state, steps = _metropolis(density, state, target.given_moves, state.given_steps, luck, gain)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayeslin.inference.coordinates import Axis, Coordinates, Unfolded
+from bayeslin.inference.local_modes import centred_on_best_mode
 from bayeslin.inference.local_scales import LocalCoordinates, local_coordinates
 from bayeslin.inference.reweighting import Settled
 from bayeslin.inference.start import guided, locate
@@ -101,7 +102,8 @@ def target_of(system: System, settled: Settled | None, accept: float) -> tuple[S
 
     def form_of(system: System) -> Form:
         if system.model.is_horseshoe:
-            return local_coordinates(system, Mixing("half_cauchy", system.model.priors.density))
+            mixing = Mixing("half_cauchy", system.model.priors.density)
+            return centred_on_best_mode(local_coordinates(system, mixing), system)
         return guided(system, accept)
 
     target = Target(form_of(system), Anchor(), None)

@@ -96,3 +96,11 @@ class Ridge(NamedTuple):
             misfit = xp.sum((b - (ratio * mean) @ self.columns) ** 2) + mean @ mean
         volume = xp.log(xp.diagonal(lower)).sum() + self.dof * xp.log(sigma)
         return -volume - misfit / 2, sd * unit
+
+    def decided(self, sd: np.ndarray, sigma: float) -> np.ndarray:
+        """The share of each coefficient's prior variance that the data remove, in NumPy."""
+        ratio = sd / sigma
+        if self.gram is not None:
+            return 1 - np.diag(np.linalg.inv(np.eye(len(sd)) + ratio[:, None] * self.gram * ratio))
+        scaled = ratio[:, None] * self.columns
+        return np.sum(scaled @ np.linalg.inv(np.eye(len(self.b)) + scaled.T @ scaled) * scaled, 1)

@@ -1,5 +1,6 @@
 """The Gibbs sampler and the horseshoe, against NUTS and the plain program."""
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +8,8 @@ from sklearn.datasets import load_diabetes
 from support import assert_same_posterior, plain_draws, regression
 
 import bayeslin as bl
+from bayeslin.inference import gibbs as sampler
+from bayeslin.model.hyperparameters import HalfStudentT
 
 
 def tame(name, draws):
@@ -44,7 +47,7 @@ def test_gibbs_nuts_and_the_plain_program_agree(prior):
 def test_gibbs_and_nuts_agree_in_other_forms_and_on_wide_data(prior, shape, sigma):
     X, y = regression(*shape)
     options = {"prior": prior, "sigma": sigma, "weights": np.linspace(1, 3, len(y))}
-    nuts = bl.fit(X, y, method="nuts", **options)
+    nuts = bl.fit(X, y, method="nuts", target_accept=0.9, **options)
     assert_agree(bl.fit(X, y, method="gibbs", **options), nuts.posterior.chains.values)
 
 
@@ -98,3 +101,15 @@ def test_a_missing_combination_names_those_that_exist(prior, method):
 def test_more_expected_columns_than_there_are_is_refused():
     with pytest.raises(ValueError, match="4 columns are shrunk"):
         bl.fit(*regression(), prior=bl.Horseshoe(expected=4))
+
+
+def test_a_sweep_that_runs_on_swapped_arguments_is_caught(monkeypatch):
+    def is_prior(node):
+        return isinstance(node, HalfStudentT)
+
+    def swap(node):
+        return HalfStudentT(node.scale, node.df) if is_prior(node) else node
+
+    monkeypatch.setattr(sampler, "on_device", lambda t: jax.tree.map(swap, t, is_leaf=is_prior))
+    with pytest.raises(RuntimeError, match="cannot be trusted"):
+        bl.fit(*regression(20), prior="horseshoe")
