@@ -1,5 +1,6 @@
 """scikit-learn estimators. They pass their parameters to `bayeslin.fit`, and add no logic."""
 
+import sys
 from functools import cache
 from inspect import signature
 from typing import Any, Self
@@ -102,7 +103,7 @@ class _Regressor(RegressorMixin, BaseEstimator):
 
 
 class BayesLinRegressor(_Regressor):
-    """A Bayesian linear model for pipelines and searches. By default, ridge with no tuning.
+    """A Bayesian linear model for pipelines and searches. It needs no tuning.
 
     The parameters are those of `bayeslin.fit`. `random_state` is its `seed`, and `options`
     is a dict for the method, such as `{"draws": 500}`.
@@ -144,14 +145,15 @@ class BayesLinRegressor(_Regressor):
 
     @property
     def coef_(self) -> np.ndarray:
-        """One coefficient for each column of X. `fit_.coef` also serves text and gaps."""
+        """The coefficients, in the order of `fit_.names`."""
         encoder = self.fit_.model.design.encoder
-        terms, inputs = encoder.terms(), set(self._inputs) - {encoder.response}
-        if encoder.recipe and any(len(terms.get(name, ())) != 1 for name in inputs):
-            raise AttributeError(
-                "Text or gaps make this X's columns differ from the model's, so there is no coef_. "
-                "Use fit_.coef with fit_.names, or feature_importances_."
-            )
+        # scikit-learn's selectors take any `coef_` to have one number for each column of X, which
+        # text and gaps make untrue. Finding none, they use `feature_importances_`.
+        is_selector = (
+            sys._getframe(1).f_globals.get("__name__") == "sklearn.feature_selection._base"
+        )
+        if is_selector and list(encoder.names) != list(self._inputs):
+            raise AttributeError("coef_ does not follow the columns of X")
         return self.fit_.coef
 
     @property

@@ -35,9 +35,7 @@ def test_a_gp_with_fixed_hyperparameters_takes_weights_as_repeats():
     check_sample_weight_equivalence_on_dense_data("GPRegressor", fixed)
 
 
-@pytest.mark.parametrize(
-    ("estimator", "prior"), list(zip(ESTIMATORS, ["normal", "gp"], strict=True))
-)
+@pytest.mark.parametrize(("estimator", "prior"), list(zip(ESTIMATORS, [None, "gp"], strict=True)))
 def test_an_estimator_gives_what_fit_does_also_after_pickling(estimator, prior):
     (X, y), counts = regression(), np.resize([1, 2, 3], 60)
     fitted = pickle.loads(pickle.dumps(clone(estimator).fit(X, y, sample_weight=counts)))
@@ -95,8 +93,7 @@ def test_select_from_model_keeps_or_drops_a_text_column_whole(rng):
     assert selector.transform(frame).shape == (200, 2)
     expected = [effect.std(), 0, 2 * frame.b.std(), 0]
     assert_allclose(selector.estimator_.feature_importances_, expected, atol=0.08)
-    with pytest.raises(AttributeError, match=r"fit_\.coef"):
-        _ = selector.estimator_.coef_
+    assert_allclose(selector.estimator_.coef_, bl.fit(frame, y).coef)
 
 
 def test_weights_that_sum_to_less_than_the_rows_warn_and_the_remedy_works():
