@@ -60,6 +60,8 @@ def log_normalizer(l1: Any, l2: Any) -> Any:
     """log Z. It depends on sigma and tau, so leaving it out would bias both."""
     xp = namespace(l1, l2)
     laplace = l2 == 0
+    if xp is np and np.all(laplace):  # this spares a lasso fit the import of SciPy
+        return np.log(2 / l1)
     # Each branch gets harmless stand-ins where the other is taken, to keep gradients finite.
     l1_alone, l2 = xp.where(laplace, l1, 1.0), xp.where(laplace, 1.0, l2)
     mixed = xp.log(2 * np.pi / l2) / 2 + _log_erfcx(xp, l1 / xp.sqrt(2 * l2))

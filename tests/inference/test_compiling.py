@@ -26,7 +26,7 @@ import sys, numpy as np, bayeslin as bl
 rng = np.random.default_rng(0)
 fit = bl.fit(rng.normal(size=(30, 4)), rng.normal(size=30), prior="laplace", method="nuts")
 print(fit.coef.tolist())
-slow = ("numpyro", "scipy.stats", "pandas", "arviz_stats")
+slow = ("numpyro", "scipy", "pandas", "arviz_stats")
 print([name for name in slow if name in sys.modules])
 """
 
