@@ -9,9 +9,9 @@ from bayeslin.data.joining import ready
 from bayeslin.data.streaming import comes_in_chunks, summarize
 from bayeslin.errors import InputError, UnsupportedError, canonical, flag, whole
 from bayeslin.inference import methods
-from bayeslin.inference.held_sigma import with_held_sigma
 from bayeslin.inference.limits import require_within_limits
 from bayeslin.inference.options import Run
+from bayeslin.inference.settling import settled_model
 from bayeslin.model.gp import GPModel
 from bayeslin.model.hyperparameters import awake, checked_distribution, checked_positive, is_numpyro
 from bayeslin.model.likelihoods import NormalNoise
@@ -60,7 +60,8 @@ def fit(
     prior
         "flat", "normal" (ridge), "laplace" (lasso), "elastic_net", "horseshoe" (for few effects
         among many) or "gp" (a Gaussian process), or an object such as `Laplace(penalty=30)`.
-        The default is "normal", or "flat" for least squares.
+        The default is ridge, but with a wide prior for the few terms whose effects are too
+        large for it, which the summary names. For least squares it is "flat".
     likelihood
         The distribution of the noise: "normal", or against outliers "student_t" or "huber",
         or an object such as `StudentT(df=4)`.
@@ -232,9 +233,9 @@ def model_of(
     admit: Callable[..., None] | None = None,
 ) -> Any:
     """The model of these arguments of `fit`. `admit` may refuse a linear one before the work."""
-    prior = resolve_prior("normal" if prior is None else prior)
+    is_default, prior = prior is None, resolve_prior("normal" if prior is None else prior)
     likelihood, intercept = resolve_likelihood(likelihood), _intercept(intercept)
-    settings = (checked_positive("sigma", sigma), flag("standardize", standardize))
+    sigma, standardize = checked_positive("sigma", sigma), flag("standardize", standardize)
     design = _design(X, y, data, weights, counts, missing, intercept is not False)
     if is_numpyro(intercept) and not design.encoder.intercept:
         raise InputError(
@@ -245,9 +246,8 @@ def model_of(
         admit(design, prior, likelihood)
     if prior.kind == "gp" or not isinstance(likelihood, NormalNoise):
         design = design.dense()
-    return with_held_sigma(
-        MODELS[prior.kind].build(design, prior, likelihood, intercept, *settings)
-    )
+    model = MODELS[prior.kind].build(design, prior, likelihood, intercept, sigma, standardize)
+    return settled_model(model, is_default, sigma) if isinstance(model, LinearModel) else model
 
 
 def _design(

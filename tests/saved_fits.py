@@ -15,13 +15,13 @@ from scipy.sparse import csr_array
 
 import bayeslin as bl
 from bayeslin import storage
-from bayeslin.data import encoding, expressions, factors, recipe
+from bayeslin.data import encoding, expressions, factors, recipe, spelling
 from bayeslin.results.stored import STORED, class_of, defaults_of, name_of, stated
 
 SAVED = Path(__file__).parent / "results" / "saved"
 ENCODER_CLASSES = (
     *(encoding.Encoder, expressions.Expression, factors.Numeric, factors.Category),
-    *(recipe.Recipe, recipe.Source, recipe.Block, recipe.Response),
+    *(recipe.Recipe, recipe.Source, recipe.Block, recipe.Response, spelling.Spelling),
 )
 
 _rng = np.random.default_rng(0)
@@ -90,6 +90,11 @@ KINDS = {
     "formula": _table(
         "np.log(price) ~ bs(`area m²`, df=4) + poly(age, 2) + C(`zone/use`, Sum) + lift:scale(age)",
         TABLE,
+        **FEW,
+    ),
+    "terms": _table(
+        "price ~ `area m²` * `zone/use` + age",
+        TABLE.assign(price=TABLE.price + TABLE.age.fillna(0)),
         **FEW,
     ),
     "gp": _arrays(prior=bl.GP(k.Linear() + k.RBF(bl.near(5)) * k.Periodic(period=40))),

@@ -64,8 +64,9 @@ def plain_draws(model, draws=6000):
     mcmc = numpyro.infer.MCMC(kernel, num_warmup=1000, num_samples=draws, progress_bar=False)
     centre = model.scaling.centre  # moving the origin changes only the intercept
     with jax.enable_x64(True):
-        data = (rows.X - centre, rows.y, rows.weights, rows.counts, noise)
+        data = (model.to_basis(rows.X - centre), rows.y, rows.weights, rows.counts, noise)
         mcmc.run(jax.random.key(0), model.priors, *data)
         found = {name: np.asarray(v) for name, v in mcmc.get_samples(True).items()}
+    found["coef"] = model.from_basis(found["coef"])
     found["intercept"] = found["intercept"] - found["coef"] @ centre
     return {name: found[name] for name in ("intercept", "coef", *model.hypers) if name in found}

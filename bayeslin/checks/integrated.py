@@ -48,7 +48,7 @@ def given_local_scales(posterior: LinearDraws, rows: Rows) -> Densities:
     """At some draws of sigma and of each coefficient's own prior sd. The rows are training rows."""
     model, rng, system = posterior.model, np.random.default_rng(0), system_of(posterior.model)
     (V, values, b, _), at = system.spectrum, system.fitted(np.asarray(rows.X))
-    kept = values > model.scaling.tolerance * values.max()
+    kept = system.seen
     A, b, P = (V * values).T[kept], b[kept], at.along[:, kept] / values[kept]  # rows = P @ A
     few = affordable(thinned(posterior, MOST_DRAWS), len(A) * (A.size + P.size) + 1).flat
     mean, variance = np.empty((2, len(few["sigma"]), len(rows)))
@@ -65,7 +65,7 @@ def given_local_scales(posterior: LinearDraws, rows: Rows) -> Densities:
 def _local_sds(model: LinearModel, draw: dict[str, Any], rng: np.random.Generator) -> np.ndarray:
     """Each prior is a normal of random sd. Draw that sd, given the coefficient."""
     priors, sigma, tau = model.priors, draw["sigma"], draw.get("tau", 1.0)
-    size = np.abs(draw["coef"][priors.shrunk] - priors.loc) * priors.unit
+    size = np.abs(model.w_at(draw))
     if not model.is_horseshoe:  # Park and Casella (2008)
         l1, l2 = priors.density.rates(sigma, tau)
         more = rng.wald(1 / np.maximum(l1 * size, 1e-6), 1) if l1 else np.zeros(len(size))

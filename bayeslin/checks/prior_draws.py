@@ -100,8 +100,9 @@ def prior_predictive(
 ) -> PriorPredictive:
     """Draw responses from the prior, to see whether it expects anything absurd.
 
-    It takes the data and the model as `fit` does, or a `Fit` alone. y only sets the units of
-    the default priors. An improper prior cannot be drawn from, so a flat intercept is held at
+    It takes the data and the model as `fit` does, or a `Fit` alone. y sets the units of the
+    default priors and, if no prior is named, which terms get a wide one.
+    An improper prior cannot be drawn from, so a flat intercept is held at
     y's mean, and a scale-free sigma at y's sd.
 
     Examples
@@ -148,9 +149,9 @@ def draw_parameters(model: Any, count: int, rng: np.random.Generator) -> tuple[V
         values[name] = _draw(hyper, (count, *shape), rng)
     offset = np.zeros(count)
     if is_linear:
-        values["coef"] = _coefficients(model, values, rng)
+        values |= model.coefficients(_coefficients(model, values, rng))
         offset = values["coef"] @ model.scaling.centre
-        if free := [model.design.encoder.names[j] for j in model.priors.free]:
+        if free := [model.design.encoder.names[j] for j in model.flat]:
             notes.append(f"The prior on {listing(free)} is flat, so they are held at 0.")
     intercept = model.priors.intercept if is_linear else model.intercept
     if intercept is True:
@@ -201,8 +202,10 @@ def _coefficients(model: Any, values: Values, rng: np.random.Generator) -> np.nd
         w = rng.normal(0, priors.density.sd(local, sigma, tau, values["slab"][:, None]))
     else:
         w = priors.density.draw(rng, size, sigma, tau)
-    coef = np.zeros((len(sigma), len(model.design.encoder.names)))
+    coef = np.zeros((len(sigma), len(model.basis_names)))
     coef[:, priors.shrunk] = priors.loc + w / priors.unit
+    widths = np.where(priors.is_wide, priors.widths, 0.0)
+    coef[:, priors.free] = rng.normal(0, sigma * widths)
     return coef
 
 

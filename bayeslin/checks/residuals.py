@@ -10,9 +10,10 @@ from bayeslin.checks.inputs import noise_values
 from bayeslin.data.rows import Rows, blocks
 from bayeslin.model.gp_data import distinct
 from bayeslin.model.likelihoods import Likelihood, NormalNoise
-from bayeslin.model.linear import LinearModel
+from bayeslin.model.linear import LinearModel, on_basis
 from bayeslin.model.spectrum import spectrum_of
 from bayeslin.model.system import System, system_of
+from bayeslin.results.draws import Draws
 from bayeslin.results.fit import Fit
 from bayeslin.results.gp import Curve
 
@@ -67,8 +68,8 @@ class Smoother:
     def basis(self, rows: Rows) -> np.ndarray:
         """Q at these rows."""
         priors, unshrunk = self.system.model.priors, self.system.unshrunk
-        X = np.asarray(rows.X)
-        free = X[:, priors.free] - unshrunk.centre[priors.free]
+        X = self.system.centred(np.asarray(rows.X))
+        free = X[:, priors.free]
         shrunk = self.system.loadings(X)[0] @ self.directions if len(self.w) else X[:, :0]
         level = np.full(len(rows), unshrunk.intercept_sd)
         parts = np.column_stack([level, free @ unshrunk.root, shrunk])
@@ -76,11 +77,11 @@ class Smoother:
 
     def at(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         """The fitted value and the leverage of one copy of each row."""
-        unshrunk, coef = self.system.unshrunk, self.system.coefficients(self.w)[1]
+        unshrunk, coef = self.system.unshrunk, on_basis(self.system.values(self.w))
         fitted, leverage = np.empty((2, len(rows)))
         for part in blocks(*rows.X.shape):
             some = rows.take(part)
-            fitted[part] = unshrunk.level + (np.asarray(some.X) - unshrunk.centre) @ coef
+            fitted[part] = unshrunk.level + self.system.centred(np.asarray(some.X)) @ coef
             leverage[part] = np.sum(self.basis(some) ** 2, axis=1)
         return fitted, leverage
 
@@ -108,7 +109,7 @@ def smoother_of(fit: Fit) -> Smoother:
     priors = model.priors
     if not len(priors.shrunk):
         return Smoother(system_of(model))
-    size = np.abs(fit.coef[priors.shrunk] - priors.loc) * priors.unit
+    size = np.abs(model.w_at(fit.posterior.estimates))
     sigma = max(fit.sigma, model.scaling.y_rounding, 1e-100)
     if fit.penalty:  # the quadratic that touches the penalty at the mode has the same mode
         a = fit.l1_ratio
@@ -117,7 +118,9 @@ def smoother_of(fit: Fit) -> Smoother:
     if getattr(priors.density, "l1_ratio", None) == 0 and fit.sigma > 0:
         variance = priors.density.variance(sigma, fit.posterior.estimates.get("tau", 1.0))
         return Smoother.of(model, np.full(len(size), min(variance / sigma**2, 1e100)))
-    spread = fit.coef_sd[priors.shrunk] * priors.unit if fit.posterior.has_spread else 0.0
+    spread = 0.0
+    if isinstance(fit.posterior, Draws):
+        spread = model.w_at(fit.posterior.flat).std(axis=0)
     return Smoother.of(model, np.minimum((size**2 + spread**2) / sigma**2, 1e100))
 
 

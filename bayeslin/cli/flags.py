@@ -52,7 +52,10 @@ model = together(
     flag("--counts", metavar="COLUMN", help="How many times each row was seen."),
     flag("--missing", metavar="RULE", help="raise (the default), drop or fill."),
     flag(
-        "--prior", metavar="NAME", help="ridge (default), lasso, elastic_net, horseshoe, flat, gp."
+        "--prior",
+        metavar="NAME",
+        help="ridge, lasso, elastic_net, horseshoe, flat or gp. The default is a ridge that "
+        "spares large effects.",
     ),
     flag("--penalty", type=float, help="A fixed strength of the prior. By default it is learned."),
     flag("--tau", type=float, help="The same, as the prior's width over sigma."),

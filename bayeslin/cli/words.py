@@ -8,7 +8,7 @@ import numpy as np
 
 from bayeslin.data.encoding import Encoder
 from bayeslin.data.factors import Factor, Numeric
-from bayeslin.errors import counted
+from bayeslin.errors import counted, listing
 from bayeslin.inference.convergence import WORST_R_HAT
 from bayeslin.results.fit import Fit
 
@@ -67,6 +67,8 @@ def the_model(fit: Fit) -> list[str]:
         prior = f"Only the first {components} principal directions of the columns are used."
     if free := getattr(model.prior, "free", ()):
         prior += f" It leaves these alone: {', '.join(map(str, free))}."
+    if wide := getattr(model, "wide_names", ()):
+        prior += f" These effects are too large for that, so it spares them: {listing(wide)}."
     learned = "The prior's strength was learned from the data." if "tau" in model.hypers else ""
     return [
         f"The model takes {encoder.response} to be {form}, plus {noise}. It was fitted to "

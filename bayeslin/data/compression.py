@@ -199,12 +199,14 @@ def _from_gram(gram: np.ndarray) -> np.ndarray | None:
     if size[-1] == 0:
         return None
     unit = gram[np.ix_(live, live)] / np.outer(size[live], size[live])
-    spectrum = np.linalg.eigvalsh(unit[:-1, :-1])
-    if spectrum[0] * GRAM_CONDITION**2 < spectrum[-1]:
-        return None
+    columns, strongest = unit[:-1, :-1], np.cos(np.arange(len(unit) - 1))
+    for _ in range(10):  # a few products come near the largest eigenvalue, which is enough here
+        strongest = columns @ (strongest / np.linalg.norm(strongest) + 1e-8)
+    least = np.linalg.norm(strongest) / GRAM_CONDITION**2
     try:
+        np.linalg.cholesky(columns - least * np.eye(len(columns)))
         upper = np.linalg.cholesky(unit, upper=True)
-    except np.linalg.LinAlgError:  # an exact fit
+    except np.linalg.LinAlgError:  # an eigenvalue below the least, or an exact fit
         return None
     if upper[-1, -1] ** 2 < GRAM_UNEXPLAINED:
         return None

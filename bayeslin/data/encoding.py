@@ -69,14 +69,14 @@ class Encoder:
 
         `noisy` says whether the answer includes the noise, which the weights scale.
         """
-        if self.weights is None or self.weights in columns:
+        if self.weights in columns:
             return self.weights
-        low, high = self.weight_range
+        low, high = self.weight_range or (1, 1)
         if noisy and not low <= 1 <= high:
+            remedy = f"Add the column {self.weights!r}, or give" if self.weights else "Give"
             warn(
                 f"The new rows get the weight 1, but the training weights ran from {low:.3g} to "
-                f"{high:.3g}, so their noise may be far off. Add the column {self.weights!r}, "
-                "or give weights= for them."
+                f"{high:.3g}, so their noise may be far off. {remedy} weights= for them."
             )
         return None
 
@@ -161,9 +161,9 @@ class Encoder:
             return rows
         if self.recipe.response and given.targets and len(rows.y) < len(rows):
             rows = replace(rows, y=self.recipe.response.values(given))
-        matrix = self.recipe.matrix(given.predictors, rows.index)
+        matrix, unseen = self.recipe.matrix(given.predictors, rows.index)
         require_finite("X", matrix, self.names)
-        return replace(rows, X=matrix)
+        return replace(rows, X=matrix, unseen=unseen)
 
     def held_out(self, y: Any) -> Any:
         """The y to give `rows`: left out, it is found in the table as in fitting."""

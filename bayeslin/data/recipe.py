@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from bayeslin.data.arrays import require_finite
 from bayeslin.data.columns import Columns, gaps_in
 from bayeslin.data.factors import Category, Factor, Numeric
 from bayeslin.data.gaps import Unencoded
+from bayeslin.data.rows import Unseen
 from bayeslin.errors import InputError, listing, warn
 
 MOST_CELLS = 10**9  # 8 GB of numbers
@@ -107,29 +109,58 @@ class Recipe:
             for f in self.factors
         ]
 
-    def matrix(self, cells: Columns, index: Any) -> np.ndarray:
-        """The model's columns, for rows whose gaps may be filled."""
+    def matrix(self, cells: Columns, index: Any) -> tuple[np.ndarray, tuple[Unseen, ...]]:
+        """The model's columns for rows whose gaps may be filled, and any levels that are new."""
         rows = len(index)
         matrix, start = np.empty((rows, self.require_room(rows)), order="F"), 0
         if not rows:
-            return matrix
+            return matrix, ()
         inputs = self.inputs(cells)
         values = [factor.values(given, index) for factor, given in inputs]
-        if unseen := [
-            (factor, factor.unseen(given))
-            for (factor, given), found in zip(inputs, values, strict=True)
-            if isinstance(factor, Category) and (found < 0).any()
-        ]:
-            warn(_unseen_message(unseen))
+        new = {
+            j: factor
+            for j, factor in enumerate(self.factors)
+            if isinstance(factor, Category) and (values[j] < 0).any()
+        }
+        if new:
+            warn(_unseen_message([(f, f.unseen(inputs[j][1])) for j, f in new.items()]))
         for block in self.blocks:
-            first, *others = (self.factors[j].columns(values[j], r) for j, r in _pairs(block))
-            for other in others:
-                first = (other[:, :, None] * first[:, None, :]).reshape(rows, -1)
-            matrix[:, start : start + first.shape[1]] = first
-            start += first.shape[1]
+            found = _products([self.factors[j].columns(values[j], r) for j, r in _pairs(block)])
+            matrix[:, start : start + found.shape[1]] = found
+            start += found.shape[1]
         for j, source in enumerate(source for source in self.sources if source.flagged):
             matrix[:, start + j] = gaps_in(cells[source.name])
-        return matrix
+        return matrix, tuple(self._unseen(j, category, values) for j, category in new.items())
+
+    def positions(self) -> Iterator[np.ndarray]:
+        """The positions of each block's columns, with an axis for each of its factors."""
+        start = 0
+        for block in self.blocks:
+            widths = [len(self.factors[j].names(reduced)) for j, reduced in _pairs(block)]
+            yield np.arange(start, start := start + prod(widths)).reshape(widths, order="F")
+
+    def _unseen(self, at: int, category: Category, values: list[np.ndarray]) -> Unseen:
+        rows, levels = np.flatnonzero(values[at] < 0), np.arange(len(category.levels))
+        found = Unseen(rows, np.array(category.shares), [], [], [])
+        for block, grid in zip(self.blocks, self.positions(), strict=True):
+            if at in block.factors and grid.size:
+                axis = block.factors.index(at)
+                rest = [self.factors[j].columns(values[j][rows], r) for j, r in _pairs(block)]
+                rest[axis] = np.ones((len(rows), 1))
+                found.columns.append(
+                    np.moveaxis(grid, axis, 0).reshape(grid.shape[axis], -1, order="F")
+                )
+                found.codes.append(category.columns(levels, block.reduced[axis]))
+                found.others.append(_products(rest))
+        return found
+
+
+def _products(factors: list[np.ndarray]) -> np.ndarray:
+    """Every product of one column from each factor. The first factor's column varies fastest."""
+    found, *others = factors
+    for other in others:
+        found = (other[:, :, None] * found[:, None, :]).reshape(len(found), -1)
+    return found
 
 
 def _unseen_message(unseen: list[tuple[Category, list[str]]]) -> str:

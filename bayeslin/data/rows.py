@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,20 @@ def blocks(rows: int, width: int) -> Iterator[slice]:
     """Slices that cover the rows, so that `width` numbers a row never fill much memory."""
     step = max(BLOCK_CELLS // max(width, 1), 1)
     return (slice(start, start + step) for start in range(0, max(rows, 1), step))
+
+
+class Unseen(NamedTuple):
+    """The rows whose level of one category is new, and how a level would enter each block.
+
+    In the block at `columns`, (the category's columns, others), level k would give these rows
+    the products of `codes[k]` and `others`, (rows, others). Each of those three is a list by block.
+    """
+
+    rows: np.ndarray
+    shares: np.ndarray
+    columns: list[np.ndarray]
+    codes: list[np.ndarray]
+    others: list[np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +46,7 @@ class Rows:
     counts: np.ndarray
     index: Any
     given: tuple[Any, np.ndarray] | None = None
+    unseen: tuple[Unseen, ...] = ()  # among new rows, until any are taken from them
 
     def __len__(self) -> int:
         return self.X.shape[0]

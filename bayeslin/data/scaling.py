@@ -8,6 +8,8 @@ from bayeslin.data.compression import Moments
 
 EPS = float(np.finfo(float).eps)
 INDICATOR_SCALE = 0.5  # the same for every level, so that rare levels are shrunk
+AGREEING_DIGITS = 1e-9
+SMALLEST_DIFFERENCE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,11 +29,26 @@ class Scaling:
     y_rounding: float  # a residual sd below this is rounding error
 
 
+def is_constant(spread: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """Whether numbers of this size differ only by rounding.
+
+    The difference of two large numbers keeps few digits, as the steps of a clock show. So values
+    that agree to nine digits are one value, unless they differ as much as ids or timestamps do.
+    """
+    agree = spread <= np.minimum(AGREEING_DIGITS * size, SMALLEST_DIFFERENCE)
+    return agree | (spread <= 4 * EPS * size)
+
+
+def tolerance_of(lost: np.ndarray) -> np.ndarray:
+    """The relative singular value that rounding can make, in numbers this many sds from zero."""
+    return np.minimum(100 * EPS * np.maximum(lost, 1), 1e-3)
+
+
 def scaling_of(moments: Moments, intercept: bool, indicators: tuple[int, ...] = ()) -> Scaling:
     sd = moments.sd
     rms = np.hypot(sd, moments.mean)
     spread = sd if intercept else rms
-    varies = (spread > 4 * EPS * rms)[:-1]
+    varies = ~is_constant(spread, rms)[:-1]
     scale = np.where(varies, spread[:-1], 1.0)
     # A column far from the origin has lost digits before it arrives.
     lost = np.max(rms[:-1] / scale, where=varies, initial=1.0)
@@ -43,6 +60,6 @@ def scaling_of(moments: Moments, intercept: bool, indicators: tuple[int, ...] = 
         scale=scale,
         varies=varies,
         y_spread=float(spread[-1]),
-        tolerance=min(100 * EPS * float(lost), 1e-3),
-        y_rounding=float(EPS * (4 * rms[-1] + 100 * spread[-1]) + EPS * lost * spread[-1]),
+        tolerance=float(tolerance_of(lost)),
+        y_rounding=float(EPS * (4 * rms[-1] + 100 * spread[-1])),
     )

@@ -49,7 +49,7 @@ def _integrated(marginal: Marginal) -> tuple[Scales, float]:
         evidence = marginal.log_evidence(tau)[0]
     else:
         grid = marginal.tau_grid()
-        tau, mass, evidence = grid.nodes, grid.mass, grid.log_integral
+        (tau, mass), evidence = _without_tail(grid.nodes, grid.mass), grid.log_integral
     if is_fixed(priors.sigma):
         sigma = np.full(len(tau), priors.sigma)
     elif marginal.is_scale_free:
@@ -60,3 +60,15 @@ def _integrated(marginal: Marginal) -> tuple[Scales, float]:
         tau = np.repeat(tau, inner.u.shape[1])
     kept = mass > 1e-15
     return Scales(sigma[kept], tau[kept], mass[kept], df, grid, marginal), float(evidence)
+
+
+def _without_tail(tau: np.ndarray, mass: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One node for all those far below the median, which most are if tau may well be zero.
+
+    There the posterior is linear in tau squared, and every node adds to a prediction's cost.
+    """
+    count = np.searchsorted(tau, 1e-4 * tau[np.searchsorted(np.cumsum(mass), 0.5)])
+    if not (total := mass[:count].sum()):
+        return tau, mass
+    typical = np.sqrt(mass[:count] @ tau[:count] ** 2 / total)
+    return np.append(typical, tau[count:]), np.append(total, mass[count:])

@@ -8,6 +8,7 @@ import numpy as np
 
 from bayeslin.data.rows import blocks
 from bayeslin.errors import ConvergenceWarning, warn
+from bayeslin.model.linear import ON_BASIS
 from bayeslin.results.posterior import Chains
 
 # Among hundreds of healthy coefficients, the worst R-hat passes the usual 1.01 by chance.
@@ -17,7 +18,7 @@ WORST_R_HAT = 1.05
 
 def check_convergence(model: Any, chains: Chains) -> tuple[str, ...]:
     """Warn if the draws cannot be trusted, and return the warning as a note for the summary."""
-    names = [name for name in chains.values if name not in model.fixed]
+    names = [name for name in chains.values if name not in {*model.fixed, ON_BASIS}]
     labels = [label for name in names for label in model.labels(name)]
     draws = np.concatenate([np.atleast_3d(chains.values[name]) for name in names], axis=2)
     total = draws.shape[0] * draws.shape[1]

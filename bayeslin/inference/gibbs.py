@@ -54,10 +54,8 @@ def fit(
     record = _sample(form, plan, thin, rng, run.progress)
     scales = dict(zip(NAMES, form.hypers.at(record["position"])[0], strict=True))
     noise = rng.standard_normal((plan.chains, plan.draws, 1 + system.unshrunk.root.shape[1]))
-    intercept, coef = system.coefficients(record["w"], scales["sigma"][..., None] * noise)
-    found = Chains(
-        {"intercept": intercept, "coef": coef} | {n: scales[n] for n in model.hypers}, {}
-    )
+    values = system.values(record["w"], scales["sigma"][..., None] * noise)
+    found = Chains(values | {name: scales[name] for name in model.hypers}, {})
     return LinearDraws(
         model, found, notes=(*check_modes(form, found), *check_convergence(model, found))
     )

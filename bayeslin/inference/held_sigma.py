@@ -15,13 +15,12 @@ from bayeslin.errors import UnsupportedError
 from bayeslin.inference.resistant import as_ridge, resistant_fit
 from bayeslin.inference.reweighting import MAX_ROUNDS, SETTLED
 from bayeslin.inference.weighted import WeightedFit, deviation, rounding
-from bayeslin.model.gp import GPModel
 from bayeslin.model.linear import LinearModel
 
 
-def with_held_sigma(model: LinearModel | GPModel) -> LinearModel | GPModel:
+def with_held_sigma(model: LinearModel) -> LinearModel:
     """The model with sigma filled in, if its likelihood holds sigma and none was given."""
-    if not isinstance(model, LinearModel) or model.priors.sigma is not None:
+    if model.priors.sigma is not None:
         return model
     ridge, rows, resistant = as_ridge(model), model.design.rows, resistant_fit(model)
     if model.is_horseshoe and resistant.is_wide:
@@ -31,12 +30,19 @@ def with_held_sigma(model: LinearModel | GPModel) -> LinearModel | GPModel:
             "the noise with sigma=."
         )
     share = np.average(resistant.fit.leverage, weights=rows.counts * ~resistant.far)
+    # The usual estimate makes no allowance for the rows' own pull on flat coefficients. Shrunk
+    # ones can be many more, so their pull is allowed for.
+    flat = (len(model.flat) + (model.priors.intercept is not False)) / model.n
+    allowance = np.sqrt(max(1 - flat, 0) / (1 - share)) if len(model.priors.shrunk) else 1.0
     residuals, sigma = resistant.fit.residuals, resistant.first_sigma
     limits = max(resistant.sigma * min(2 * share, 1) ** 0.5, rounding(rows)), 2 * sigma
     for _ in range(MAX_ROUNDS):
         weights = model.likelihood.row_weights(residuals / sigma, **model.likelihood.hypers())
         fit = WeightedFit.of(ridge, weights, sigma=sigma, tau=resistant.fit.tau)
-        before, sigma = sigma, float(np.clip(deviation(fit.residuals, rows.counts), *limits))
+        before, sigma = (
+            sigma,
+            float(np.clip(allowance * deviation(fit.residuals, rows.counts), *limits)),
+        )
         moved = np.abs(fit.residuals - residuals).max() + abs(sigma - before)
         residuals = fit.residuals
         if moved <= max(SETTLED * sigma, rounding(rows) / 100):

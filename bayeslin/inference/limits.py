@@ -6,6 +6,7 @@ The size of the summary, which bounds them all, is checked where it is made.
 from typing import Any
 
 from bayeslin.data.design import Design
+from bayeslin.data.rows import Rows
 from bayeslin.errors import InputError, UnsupportedError
 from bayeslin.model.horseshoe import Horseshoe
 from bayeslin.model.likelihoods import Likelihood, NormalNoise
@@ -22,7 +23,7 @@ def require_within_limits(
     design: Design, prior: Prior, likelihood: Likelihood, method: str, options: dict[str, Any]
 ) -> None:
     columns = len(design.encoder.names)
-    rows = len(design.rows) if design.has_rows else len(design.moments.root)
+    rows = len(design.source if isinstance(design.source, Rows) else design.moments.root)
     is_estimate = method in ESTIMATES or (method == "svi" and not _has_guide(options))
     if not isinstance(likelihood, NormalNoise):
         _require_rereadable(design, is_estimate)

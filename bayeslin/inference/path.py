@@ -98,8 +98,7 @@ def default_penalties(system: System, l1_ratio: float) -> np.ndarray:
 def modes(system: System, penalties: np.ndarray, l1_ratio: float) -> np.ndarray:
     """The shrunk coefficients at each penalty, (penalties, columns)."""
     if l1_ratio == 0:
-        V, values, projection, _ = system.spectrum
-        seen = values > system.model.scaling.tolerance * values.max(initial=0)
+        (V, values, projection, _), seen = system.spectrum, system.seen
         return (seen * values * projection / (values**2 + penalties[:, None] + ~seen)) @ V.T
     problem, columns = Problem(system.A, system.b, 0.0, 0.0), active.Columns(system.A)
     found = np.zeros((len(penalties), system.A.shape[1]))

@@ -118,7 +118,13 @@ def as_ridge(model: LinearModel) -> LinearModel:
     # Only where no rows are left to learn sigma from is the model's own sigma needed.
     sigma = None if system_of(model).dof > 0 else model.priors.sigma
     intercept = model.priors.intercept is not False
-    return LinearModel.build(design, prior, NormalNoise(), intercept, sigma, True)
+    ridge = LinearModel.build(design, prior, NormalNoise(), intercept, sigma, True)
+    if not model.priors.is_wide.any():
+        return ridge
+    # The default prior is a ridge already, and keeps the columns that it has widened.
+    return replace(
+        ridge, priors=model.priors._replace(sigma=ridge.priors.sigma, intercept=intercept)
+    )
 
 
 def _starts(model: LinearModel) -> Iterator[np.ndarray]:

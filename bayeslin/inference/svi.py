@@ -13,7 +13,7 @@ from bayeslin.inference.methods import has_normal_intercept
 from bayeslin.inference.options import Run, Sampling
 from bayeslin.inference.variational import approximate
 from bayeslin.model.hyperparameters import bounds, is_fixed
-from bayeslin.model.linear import LinearModel, Priors
+from bayeslin.model.linear import LinearModel, Priors, on_basis
 from bayeslin.model.marginal import Marginal
 from bayeslin.model.objective import Objective, with_columns_exposed
 from bayeslin.model.program import linear_program
@@ -98,7 +98,6 @@ def variational(
             f"guide={guide!r} does not take components=. Use method='conjugate', which is exact."
         )
     system, settled = sampled_system(model)
-    model = settled.model if settled else model
     moments, priors = system.model.design.moments, model.priors
     # Measured from the data's centre, a flat intercept is independent of the coefficients.
     origin = moments.mean * (priors.intercept is True)
@@ -113,7 +112,7 @@ def variational(
         rows, noise = equivalent_rows(replace(moments, mean=moments.mean - origin)), None
     values, notes = approximate(
         linear_program,
-        (priors, rows.X, rows.y, rows.weights, rows.counts, noise),
+        (priors, model.to_basis(rows.X), rows.y, rows.weights, rows.counts, noise),
         start,
         scale,
         guide,
@@ -122,8 +121,9 @@ def variational(
         batch=int(np.clip(2 ** int(np.log2(2**23 / len(rows))), 1, 256)),
         max_iter=max_iter,
     )
-    shift = origin[-1] - values["coef"] @ origin[:-1]
-    found = {"intercept": values.get("intercept", 0.0) + shift, "coef": values["coef"]}
+    found = model.coefficients(values["coef"])
+    shift = origin[-1] - found["coef"] @ origin[:-1]
+    found = {"intercept": values.get("intercept", 0.0) + shift} | found
     for name, hyper in model.hypers.items():
         found[name] = np.full(len(shift), hyper) if is_fixed(hyper) else values[name]
     shaped = {name: v.reshape(plan.chains, plan.draws, *v.shape[1:]) for name, v in found.items()}
@@ -135,21 +135,23 @@ def variational(
 def _start(system: System) -> tuple[Sites, Sites]:
     """Each site's value under the normal prior of equal variance, and its sd given the others."""
     model, marginal = system.model, Marginal(system)
-    priors, weight = model.priors, model.design.moments.weight
+    priors, moments = model.priors, model.design.moments
     sigma, tau = marginal.best()
     k = float(marginal.penalty(sigma, tau))
     w = system.spectrum.ridge(k)
-    intercept, coef = system.coefficients(w)
-    start: Sites = {"w": w, "free": coef[priors.free]}
+    values = system.values(w)
+    spread = np.linalg.norm(model.to_basis(moments.root[:, :-1])[:, priors.free], axis=0)
+    offset = model.to_basis(moments.mean[:-1] - model.scaling.centre)[priors.free]
+    start: Sites = {"w": w, "free": on_basis(values)[priors.free]}
     scale: Sites = {
         "w": sigma / np.sqrt(np.sum(system.A**2, axis=0) + k),
-        "free": sigma / np.sqrt(weight) / model.scaling.spread[priors.free],
-        "intercept": sigma / np.sqrt(weight),
+        "free": sigma / np.hypot(spread, np.sqrt(moments.weight) * offset),
+        "intercept": sigma / np.sqrt(moments.weight),
         "sigma": (2 * model.n + 2 * len(w)) ** -0.5,
         "tau": (2 + 2 * len(w)) ** -0.5,
     }
     if priors.intercept is not False:
-        start["intercept"] = 0.0 if priors.intercept is True else intercept
+        start["intercept"] = 0.0 if priors.intercept is True else values["intercept"]
     for name, value in (("sigma", sigma), ("tau", tau)):
         if not is_fixed(hyper := getattr(priors, name)):
             lower, upper = bounds(hyper)

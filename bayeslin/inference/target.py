@@ -94,7 +94,9 @@ class Target(NamedTuple):
         residual = rows.y - (intercept + rows.centre @ coef) - rows.X @ coef
         real = rows.noise.family.log_density(residual * rows.root_weights / state.sigma, **values)
         noise = state.noise[1:] if self.form.priors.intercept is False else state.noise
-        return (rows.counts * real).sum() + (state.rss / state.sigma**2 + noise @ noise) / 2
+        wide = parts[1] / self.form.priors.widths / state.sigma  # rows that the prior keeps
+        system = state.rss / state.sigma**2 + noise @ noise - wide @ wide
+        return (rows.counts * real).sum() + system / 2
 
 
 def target_of(system: System, settled: Settled | None, accept: float) -> tuple[System, Target]:
@@ -148,8 +150,8 @@ def _robust(settled: Settled) -> Robust:
 
         return axis if is_fixed(hyper) else axis.moved(*locate(np.vectorize(density)))
 
-    centre = model.scaling.centre[columns]
-    X = np.ascontiguousarray(rows.X[:, columns]) - centre
+    centre = model.to_basis(model.scaling.centre)[columns]
+    X = np.ascontiguousarray(model.to_basis(rows.X)[:, columns]) - centre
     axes = {name: axis_of(name) for name in noise.hypers}
     return Robust(noise, axes, X, centre, rows.y, np.sqrt(rows.weights), rows.counts)
 
@@ -158,7 +160,6 @@ def parameters(system: System, target: Target, positions: np.ndarray) -> dict[st
     """The model's parameters in the user's units, at positions with any leading axes."""
     flat, values, _ = target.split(positions.reshape(-1, positions.shape[-1]))
     w, noise, scales = target.form.values(flat)
-    intercept, coef = system.coefficients(w, scales["sigma"][:, None] * noise)
-    found = {"intercept": intercept, "coef": coef}
+    found = system.values(w, scales["sigma"][:, None] * noise)
     found |= {name: scales[name] for name in system.model.hypers} | values
     return {name: v.reshape(positions.shape[:-1] + v.shape[1:]) for name, v in found.items()}

@@ -3,13 +3,13 @@
 import copy
 import json
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from bayeslin.data.arrays import as_numbers
+from bayeslin.data.arrays import as_numbers, index_of, is_frame
 from bayeslin.errors import InputError, listing, positive
 from bayeslin.model.hyperparameters import Hyper, checked_positive, describe, is_fixed
 from bayeslin.model.namespace import namespace
@@ -49,12 +49,12 @@ def near(value: Any, spread: float = 1.0) -> LogNormal:
 def listed(hyper: Hyper) -> int:
     """How many values or medians were given one a column, or 0 if one serves them all."""
     given = hyper.median if isinstance(hyper, LogNormal) else hyper
-    return len(given) if isinstance(given, np.ndarray) and given.ndim else 0
+    return len(given) if getattr(given, "ndim", 0) else 0
 
 
 def shown(hyper: Hyper) -> str:
     """A short name for a number, a number for each column, or a prior."""
-    if isinstance(hyper, np.ndarray) and hyper.ndim:
+    if getattr(hyper, "ndim", 0):
         return f"[{', '.join(f'{v:.4g}' for v in hyper[:8])}{', ...' * (len(hyper) > 8)}]"
     return describe(hyper)
 
@@ -62,7 +62,24 @@ def shown(hyper: Hyper) -> str:
 def _numbers(name: str, value: Any) -> Any:
     if np.ndim(value) != 1 or not len(value):
         return positive(name, value)
-    return np.array([positive(f"Each {name}", element) for element in value])
+    found = np.array([positive(f"Each {name}", element) for element in value])
+    return found if index_of(value) is None else value.astype(float)  # `ordered` uses the labels
+
+
+def _ordered(name: str, hyper: Hyper, columns: Sequence[str] | None) -> Hyper:
+    if isinstance(hyper, LogNormal):
+        return hyper._replace(median=_ordered(name, hyper.median, columns))
+    if index_of(hyper) is None:
+        return hyper
+    given = dict(zip(map(str, hyper.index), hyper, strict=True))
+    if columns is None or hyper.index.tolist() == list(range(len(hyper))):
+        return hyper.to_numpy()
+    if absent := [column for column in columns if column not in given]:
+        raise InputError(
+            f"{name} is matched by label, and has no number for {listing(absent)}. "
+            "Add those, or give a list in the order of the columns."
+        )
+    return np.array([given[column] for column in columns])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -114,6 +131,10 @@ class Kernel:
             vars(leaf).update({name: values[prefix + name] for name in leaf.parameters})
         return self.with_leaves(iter(leaves))
 
+    def ordered(self, columns: Sequence[str] | None) -> "Kernel":
+        """The kernel with any pandas series in the order of these columns, if they have names."""
+        return self.at({n: _ordered(n, hyper, columns) for n, hyper in self.hypers().items()})
+
     def require_columns(self, columns: int) -> None:
         for name, hyper in self.hypers().items():
             if listed(hyper) not in (0, columns):
@@ -134,8 +155,9 @@ class Kernel:
             raise InputError(
                 f"X1 is {A.shape} and X2 is {B.shape}. Give two tables of the same columns."
             )
-        self.require_columns(A.shape[1])
-        return self.linearize(A, B)[0]
+        kernel = self.ordered(list(map(str, X1.columns)) if is_frame(X1) else None)
+        kernel.require_columns(A.shape[1])
+        return kernel.linearize(A, B)[0]
 
     def __add__(self, other: Any) -> "Kernel":
         return Sum(self, other)

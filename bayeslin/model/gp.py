@@ -1,6 +1,6 @@
 """The Gaussian process: a prior on the regression function itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -101,6 +101,9 @@ class GPModel:
                 "A Gaussian process is integrated out exactly, which needs likelihood='normal'. "
                 "For outliers, lower their weights=, or use a linear prior on a spline basis."
             )
+        if prior.kernel:
+            names = design.encoder.names if design.encoder.named else None
+            prior = replace(prior, kernel=prior.kernel.ordered(names))
         rows, kernel = design.rows, prior.kernel or Matern()
         if not rows.X.shape[1]:
             raise InputError("A Gaussian process is a function of X. Give at least one column.")

@@ -74,6 +74,10 @@ class Horseshoe(Prior):
     def free_columns(self, columns: int) -> Sequence[Any]:
         return self.free
 
+    @property
+    def acts_on_terms(self) -> bool:
+        return True
+
     def place(self, context: Context) -> Placed:
         p, unit = len(context.shrunk), context.scale[context.shrunk]
         expected = self.expected or min(p / 2, MOST_EXPECTED)
@@ -82,7 +86,7 @@ class Horseshoe(Prior):
         # A Cauchy tail would let tau grow until wide data's noise is fitted, and sigma vanishes.
         tau = HalfStudentT(4.0, expected / (p - expected) / context.n**0.5)
         # Without standardizing, the default slab must hold the effect of the narrowest column.
-        widest = float(np.max(unit / context.spread[context.shrunk]))
+        widest = float(np.max(unit / context.standard[context.shrunk]))
         slab = InverseChi(4.0, 2 * (context.y_spread or 1.0) * widest)
         return Placed(
             LocalShrinkage("tau", context.mean_weight**-0.5),

@@ -48,9 +48,8 @@ class Marginal:
         spectrum = self.system.spectrum
         if not self.collapses:
             return spectrum
-        values = spectrum.values
-        seen = values > self.system.model.scaling.tolerance * values.max(initial=0)
-        return Spectrum(spectrum.V, values * seen, spectrum.projection * seen, 0.0)
+        seen = self.system.seen
+        return Spectrum(spectrum.V, spectrum.values * seen, spectrum.projection * seen, 0.0)
 
     @property
     def is_scale_free(self) -> bool:

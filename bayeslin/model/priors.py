@@ -1,13 +1,14 @@
 """The priors on the coefficients, as the user states them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from bayeslin.data.arrays import as_numbers
-from bayeslin.errors import InputError, is_number, positive, whole
+from bayeslin.data.arrays import as_numbers, index_of
+from bayeslin.data.encoding import Encoder
+from bayeslin.errors import InputError, is_number, listing, positive, whole
 from bayeslin.model.hyperparameters import HalfStudentT, Hyper, checked_positive, describe
 from bayeslin.model.keywords import Stated
 from bayeslin.model.scale_family import ScaleFamily
@@ -19,10 +20,11 @@ class Context(NamedTuple):
 
     shrunk: np.ndarray  # positions of the columns that the prior acts on
     scale: np.ndarray  # for every column: what standardizing divides by, or 1
-    spread: np.ndarray  # for every column: its sd, or without an intercept its root mean square
+    standard: np.ndarray  # the same, had standardizing been asked for
     n: float
     mean_weight: float
     y_spread: float
+    encoder: Encoder
 
 
 class Placed(NamedTuple):
@@ -52,6 +54,11 @@ class Prior(Stated):
     @property
     def ignores_sigma(self) -> bool:
         """Whether this is a proper prior that does not scale with sigma."""
+        return False
+
+    @property
+    def acts_on_terms(self) -> bool:
+        """Whether its strength is tau. Any other is the user's statement on the coded columns."""
         return False
 
     def __repr__(self) -> str:
@@ -123,6 +130,10 @@ class Scaled(Prior):
     def ignores_sigma(self) -> bool:
         return self.scale is not None
 
+    @property
+    def acts_on_terms(self) -> bool:
+        return self.scale is None
+
     def place(self, context: Context) -> Placed:
         if self.scale is not None:
             scale = _each("scale", self.scale, context)
@@ -148,7 +159,8 @@ class ElasticNet(Scaled):
         under HalfCauchy(1/sqrt(p)).
     scale, loc
         The same with `s = scale`, around `loc`, in the data's own units. Each is a number,
-        or one for each column.
+        or one for each column. A pandas series or a dict is matched by the names of columns or
+        terms.
     penalty
         The mode minimizes `RSS/2 + penalty * (a * L1 + (1-a) * L2^2 / 2)`.
     l1_ratio
@@ -177,6 +189,10 @@ class ElasticNet(Scaled):
 
     def free_columns(self, columns: int) -> Sequence[Any]:
         return range(columns) if self.penalty == 0 else self.free
+
+    @property
+    def acts_on_terms(self) -> bool:
+        return self.scale is None and self.penalty is None
 
     def place(self, context: Context) -> Placed:
         placed = super().place(context)
@@ -222,20 +238,49 @@ def as_columns(columns: Any) -> tuple[Any, ...]:
     return () if columns is None else (columns,) if np.isscalar(columns) else tuple(columns)
 
 
-def _numbers(name: str, value: Any, above: float) -> float | tuple[float, ...] | None:
+Numbers = float | tuple[float, ...] | dict[str, float]
+
+
+def _numbers(name: str, value: Any, above: float) -> Numbers | None:
     if value is None:
         return None
     if hasattr(value, "log_prob"):
         raise InputError(f"{name} must be a number. To learn the strength, give tau the prior.")
-    array = as_numbers(name, value)
+    is_labelled = isinstance(value, Mapping) or index_of(value) is not None
+    array = as_numbers(name, list(value.values()) if isinstance(value, Mapping) else value)
     if array.ndim > 1 or not np.all(np.isfinite(array) & (array > above)):
         wanted = "finite and above zero" if above == 0 else "finite"
         raise InputError(f"{name} must be a number or one a column, {wanted}, but got {value!r}.")
-    return tuple(array.tolist()) if array.ndim else float(array)
+    if not is_labelled:
+        return tuple(array.tolist()) if array.ndim else float(array)
+    found = dict(zip(map(str, value.keys()), array.tolist(), strict=True))
+    if len(found) < len(array):
+        raise InputError(f"{name} has the same label more than once. Give one number for each.")
+    return found
+
+
+def _by_label(name: str, given: dict[str, float], context: Context) -> np.ndarray | list[float]:
+    """A number for each column. Where either side has no names of its own, order decides."""
+    encoder = context.encoder
+    found = np.array([given.get(column, np.nan) for column in encoder.names])
+    for term, columns in encoder.terms().items():
+        found[columns] = np.nan_to_num(found[columns], nan=given.get(term, np.nan))
+    absent = [encoder.names[j] for j in context.shrunk if np.isnan(found[j])]
+    if not absent:
+        return found
+    if set(given) == set(positions := list(map(str, range(len(given))))):
+        return [given[position] for position in positions]
+    if not encoder.named and np.isnan(found).all():
+        return list(given.values())
+    raise InputError(
+        f"{name} is matched by label, and has no number for {listing(absent)}. "
+        f"Its labels are {listing(given)}. Add those, or give a list in the order of the columns."
+    )
 
 
 def _each(name: str, value: Any, context: Context) -> np.ndarray:
     columns = len(context.scale)
+    value = _by_label(name, value, context) if isinstance(value, dict) else value
     if np.ndim(value) and len(value) != columns:
         raise InputError(
             f"{name} has {len(value)} numbers, but there are {columns} columns. "

@@ -10,7 +10,7 @@ from numpyro.distributions import constraints
 from bayeslin.model.horseshoe import LocalShrinkage
 from bayeslin.model.hyperparameters import Hyper, is_fixed, is_numpyro
 from bayeslin.model.likelihoods import Noise
-from bayeslin.model.linear import Priors
+from bayeslin.model.linear import Priors, Wide
 
 
 def linear_program(
@@ -18,7 +18,7 @@ def linear_program(
 ) -> None:
     """`y ~ Normal(intercept + X @ coef, sigma / sqrt(weights))`, each row `counts` times.
 
-    `noise` puts another likelihood in the normal's place.
+    X has the prior's columns. `noise` puts another likelihood in the normal's place.
     """
     sigma = positive("sigma", priors.sigma)
     tau = positive("tau", priors.tau)
@@ -30,7 +30,7 @@ def linear_program(
         w = numpyro.sample("w", dist.Normal(0.0, sd))
     else:  # the normal, the Laplace and the elastic net
         w = numpyro.sample("w", Density(priors.density, sigma, tau).expand(shape))
-    free = numpyro.sample("free", flat().expand([len(priors.free)]))
+    free = numpyro.sample("free", Density(Wide(priors.widths), sigma).expand([len(priors.free)]))
     coef = jnp.zeros(X.shape[1]).at[priors.free].set(free)
     coef = numpyro.deterministic("coef", coef.at[priors.shrunk].set(priors.loc + w / priors.unit))
 

@@ -107,7 +107,10 @@ def _search(log_density: LogDensity, guess: Any, lower: float, upper: float) -> 
 
 
 def _evaluate(f: LogDensity, first: Any, last: Any, nodes: int, lower: float, upper: float) -> Grid:
-    u = np.linspace(first, last, nodes, axis=-1)
+    u = (
+        np.multiply.outer(last - first, np.arange(nodes) / (nodes - 1))
+        + np.asarray(first)[..., None]
+    )
     with np.errstate(all="ignore"):
         logs = f(_number(u, lower, upper)) + u - 2 * np.log1p(np.exp(u) / (upper - lower))
     return Grid(u, np.where(np.isfinite(logs), logs, -np.inf), lower, upper)
@@ -118,5 +121,7 @@ def _number(u: np.ndarray, lower: float, upper: float) -> np.ndarray:
 
 
 def _at(u: np.ndarray, position: Any) -> np.ndarray:
-    inside = np.clip(position, 0, u.shape[-1] - 1)
-    return np.take_along_axis(u, np.asarray(inside)[..., None], axis=-1)[..., 0]
+    """The node at each grid's position, or at its nearer end."""
+    steps = u.shape[-1] - 1
+    share = np.minimum(np.maximum(position, 0), steps) / steps
+    return u[..., 0] + share * (u[..., -1] - u[..., 0])

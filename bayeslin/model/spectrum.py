@@ -52,18 +52,35 @@ class Spectrum(NamedTuple):
 
 def spectrum_of(A: np.ndarray, b: np.ndarray) -> Spectrum:
     """The singular value decomposition, by the much faster cross-products where they are safe."""
-    rows, columns = A.shape
-    if min(rows, columns) > 30:
-        squares, vectors = np.linalg.eigh(A @ A.T if rows < columns else A.T @ A)
-        if squares[0] * GRAM_CONDITION**2 > squares[-1]:
-            values = np.sqrt(squares)
-            if rows < columns:
-                return Spectrum(((vectors / values).T @ A).T, values, vectors.T @ b, 0.0)
-            return _projected(A @ (vectors / values), values, vectors, b)
+    if min(A.shape) > 30 and (quick := _by_cross_products(A, b)):
+        return quick
     U, values, Vt = np.linalg.svd(A, full_matrices=False)
     # Dependent columns leave values of rounding size, which a huge tau could use to fit the noise.
     values[values < ROUNDING * values.max(initial=0)] = 0
     return _projected(U, values, Vt.T, b)
+
+
+def _by_cross_products(A: np.ndarray, b: np.ndarray) -> Spectrum | None:
+    """The spectrum if each direction is either strong or, as among a category's levels, null."""
+    is_wide = A.shape[0] < A.shape[1]
+    short = A if is_wide else A.T
+    squares, vectors = np.linalg.eigh(short @ short.T)
+    weak = int(np.sum(squares * GRAM_CONDITION**2 <= squares[-1]))
+    if weak == len(squares) or np.any(squares[:weak] > 10 * ROUNDING * squares[-1]):
+        return None
+    null, strong, values = vectors[:, :weak], vectors[:, weak:], np.sqrt(squares[weak:])
+    other = ((strong / values).T @ short).T
+    if weak:  # the cross-products cannot tell small from zero, so measure these on A itself
+        left = null.T @ short
+        leak = left @ other
+        if np.abs(left - leak @ other.T).max() > ROUNDING * values[-1]:
+            return None
+        null = null - strong @ (leak / values).T
+    if is_wide:
+        return Spectrum(other, values, strong.T @ b, float(np.sum((b @ null) ** 2)))
+    _, _, projection, rss = _projected(other, values, strong, b)
+    values, projection = np.append(np.zeros(weak), values), np.append(np.zeros(weak), projection)
+    return Spectrum(np.hstack([null, strong]), values, projection, rss)
 
 
 def _projected(U: np.ndarray, values: np.ndarray, V: np.ndarray, b: np.ndarray) -> Spectrum:

@@ -1,4 +1,7 @@
-"""The likelihood and the prior of two coefficients, with all else held at the fit's estimates."""
+"""The likelihood and the prior of two coefficients, with all else held at the fit's estimates.
+
+A coefficient moves as the prior's own column does: an interaction, for one, is centred.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -10,13 +13,14 @@ import scipy
 from bayeslin.checks.inputs import noise_values
 from bayeslin.data.compression import equivalent_rows
 from bayeslin.errors import InputError, UnsupportedError, listing
+from bayeslin.model.linear import on_basis
 from bayeslin.model.shrinkage import Shrinkage
 from bayeslin.optimize import active
 from bayeslin.optimize.minimize import minimize
 from bayeslin.optimize.problem import Problem
 from bayeslin.plot import style
 from bayeslin.plot.parameters import largest, require_coefficients
-from bayeslin.plot.priors import log_coef_prior
+from bayeslin.plot.priors import loadings_of, log_coef_prior
 from bayeslin.results.fit import Fit
 
 MOST_TERMS = 20_000_000  # rows times grid points; past it, the likelihood is interpolated
@@ -60,9 +64,15 @@ class Plane:
         design = model.design
         rows = equivalent_rows(design.moments) if model.has_normal_noise else design.rows
         # A flat intercept moves with the coefficients, so that the line turns about the centre.
-        centre = model.scaling.centre[pair] * (model.priors.intercept is True)
+        moves = model.from_basis((np.arange(len(model.basis_names)) == pair[:, None]).astype(float))
+        if not (loadings := moves[[0, 1], pair]).all():
+            raise UnsupportedError(
+                "The prior acts on the levels, and not on these contrasts. Name other columns."
+            )
+        moves = moves.T / loadings
+        centre = model.scaling.centre @ moves * (model.priors.intercept is True)
         scale = np.sqrt(rows.weights) / fit.sigma
-        columns = rows.X @ (np.arange(len(fit.names))[:, None] == pair).astype(float)
+        columns = rows.X @ moves
         z = (rows.y - fit.posterior.mean(rows.X)) * scale
         return cls(fit, pair, (columns - centre) * scale[:, None], z, rows.counts)
 
@@ -75,12 +85,28 @@ class Plane:
         return np.isin(self.pair, self.fit.model.priors.shrunk)
 
     @cached_property
+    def widths(self) -> np.ndarray:
+        """The prior sd of a column that has a wide one, and otherwise infinity."""
+        priors, found = self.fit.model.priors, np.full(len(self.fit.model.basis_names), np.inf)
+        found[priors.free] = priors.widths * self.fit.sigma
+        return found[self.pair] * np.abs(self._loadings)
+
+    @property
+    def has_prior(self) -> np.ndarray:
+        return self.shrunk | np.isfinite(self.widths)
+
+    @cached_property
+    def _loadings(self) -> np.ndarray:
+        return np.array([loadings_of(self.fit.model, j)[j] for j in self.pair])
+
+    @cached_property
     def placing(self) -> tuple[np.ndarray, np.ndarray]:
         """The prior acts on `(coef - loc) * unit`. This gives loc and unit for the two."""
         model = self.fit.model
-        loc, unit = np.zeros(len(model.scaling.scale)), model.scaling.scale.copy()
+        loc, unit = np.zeros(len(model.basis_scale)), model.basis_scale.copy()
         loc[model.priors.shrunk], unit[model.priors.shrunk] = model.priors.loc, model.priors.unit
-        return loc[self.pair], unit[self.pair]
+        held = self.origin - self._loadings * on_basis(self.fit.posterior.estimates)[self.pair]
+        return held + loc[self.pair], unit[self.pair] / np.abs(self._loadings)
 
     def log_likelihood(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
         """On the grid of these values of the two coefficients, (v, u)."""
@@ -100,8 +126,8 @@ class Plane:
         """On the same grid. A free column's prior is flat."""
         model, estimates = self.fit.model, self.fit.posterior.estimates
         first, second = (
-            log_coef_prior(model, j, x, estimates) if shrunk else np.zeros(len(x))
-            for j, x, shrunk in zip(self.pair, (u, v), self.shrunk, strict=True)
+            log_coef_prior(model, j, x, estimates, j) if is_proper else np.zeros(len(x))
+            for j, x, is_proper in zip(self.pair, (u, v), self.has_prior, strict=True)
         )
         return first + second[:, None]
 
@@ -127,6 +153,8 @@ class Plane:
         (loc, unit), coef, shrunk = self.placing, self.origin, self.shrunk & bool(l1 or l2)
         for _ in range(REWEIGHTINGS):
             A, b = self._weighted(coef)
+            if l1 or l2:  # a wide prior acts as one more row
+                A, b = np.vstack([A, np.diag(1 / self.widths)]), np.append(b, loc / self.widths)
             A, b, w = A / unit, b - A @ loc, np.zeros(2)
             inverse = np.linalg.pinv(A[:, ~shrunk])
             rest = np.eye(len(b)) - A[:, ~shrunk] @ inverse

@@ -8,6 +8,7 @@ from scipy.special import logsumexp
 from bayeslin.checks.prior_draws import draw_parameters
 from bayeslin.errors import InputError, UnsupportedError
 from bayeslin.model.hyperparameters import ScaleFree, bounds, is_fixed, log_prior
+from bayeslin.model.linear import LinearModel, Wide, on_basis
 from bayeslin.plot import style
 from bayeslin.plot.parameters import Parameter, bulk, density, largest, parameters_of
 from bayeslin.plot.style import BLUE, GREEN
@@ -76,18 +77,34 @@ def prior_posterior(fit: Fit, names: Any = None, *, ax: Any = None) -> np.ndarra
     return grid
 
 
-def log_coef_prior(model: Any, column: int, x: np.ndarray, hypers: Values) -> np.ndarray:
-    """The log prior density of a shrunk column's coefficient at x, averaged over `hypers`."""
-    priors, at = model.priors, list(model.priors.shrunk).index(column)
-    w = ((x - priors.loc[at]) * priors.unit[at])[:, None]
+def loadings_of(model: LinearModel, column: int) -> np.ndarray:
+    """How this column's coefficient follows that of each of the prior's columns."""
+    return model.to_basis((np.arange(len(model.scaling.scale)) == column).astype(float))
+
+
+def log_coef_prior(
+    model: LinearModel, column: int, x: np.ndarray, hypers: Values, through: int
+) -> np.ndarray:
+    """The log prior density of a coefficient at x, averaged over the parameters in `hypers`.
+
+    It gets to x by moving the prior's column `through`, while the others stay as they are.
+    """
+    priors, loading = model.priors, loadings_of(model, column)[through]
+    own = on_basis(hypers)[..., through] + (x[:, None] - hypers["coef"][..., column]) / loading
     sigma, tau = (np.ravel(hypers.get(name, 1.0)) for name in ("sigma", "tau"))
+    if through in priors.free:
+        width = np.broadcast_to(priors.widths, len(priors.free))[priors.free == through]
+        logs = Wide(width).log_prob(own, sigma)
+        return logsumexp(logs, axis=1) - np.log(abs(loading) * logs.shape[1])
+    at = list(priors.shrunk).index(through)
+    w = (own - priors.loc[at]) * priors.unit[at]
     if not model.is_horseshoe:
         logs = priors.density.log_prob(w, sigma, tau)
     else:  # the horseshoe is normal given its local scale
         local = np.resize(LOCAL_SCALES, max(len(sigma), len(LOCAL_SCALES)))
         sd = priors.density.sd(local, sigma, tau, np.ravel(hypers.get("slab", np.inf)))
         logs = -((w / sd) ** 2 + np.log(2 * np.pi)) / 2 - np.log(sd)
-    return logsumexp(logs, axis=1) + np.log(priors.unit[at] / logs.shape[1])
+    return logsumexp(logs, axis=1) + np.log(priors.unit[at] / abs(loading) / logs.shape[1])
 
 
 def _default(fit: Fit, every: list[Parameter]) -> list[Parameter]:
@@ -101,14 +118,21 @@ def _default(fit: Fit, every: list[Parameter]) -> list[Parameter]:
 
 
 def _is_shrunk(fit: Fit, parameter: Parameter) -> bool:
-    return parameter.name == "coef" and parameter.position in fit.model.priors.shrunk
+    """Whether this is a coefficient with a proper prior."""
+    if parameter.name != "coef":
+        return False
+    used = np.flatnonzero(loadings_of(fit.model, parameter.position))
+    proper = np.setdiff1d([*fit.model.priors.shrunk, *fit.model.priors.free], fit.model.flat)
+    return bool(np.isin(used, proper).any() and not np.isin(used, fit.model.flat).any())
 
 
 def _log_prior(fit: Fit, parameter: Parameter, x: np.ndarray, hypers: Values) -> Any:
     """The log density at x, or None if the prior is improper."""
     model = fit.model
     if _is_shrunk(fit, parameter):
-        return log_coef_prior(model, parameter.position, x, hypers)
+        # The widest part of the coefficient smooths the draws of the other parts best.
+        parts = np.median(np.abs(on_basis(hypers)), axis=0) * loadings_of(model, parameter.position)
+        return log_coef_prior(model, parameter.position, x, hypers, int(np.abs(parts).argmax()))
     intercept = model.priors.intercept if model.kind == "linear" else model.intercept
     prior = (model.hypers | {"intercept": intercept, "coef": True})[parameter.name]
     if is_fixed(prior) or isinstance(prior, ScaleFree):
@@ -143,7 +167,7 @@ def _panel(fit: Fit, parameter: Parameter, hypers: Values, ax: Any) -> None:
         low, high, top = low - (high - low) / 4, high + (high - low) / 4, height.max()
     if _is_shrunk(fit, parameter):  # show the prior's centre, unless it is very far
         priors = fit.model.priors
-        centre, span = priors.loc[priors.shrunk == parameter.position][0], high - low
+        centre, span = priors.loc[priors.shrunk == parameter.position].sum(), high - low
         if low - 3 * span < centre < high + 3 * span:
             low, high = min(low, centre - span / 4), max(high, centre + span / 4)
     elif parameter.is_positive and not logarithmic:

@@ -126,6 +126,7 @@ def rows_of(fit: Fit, X: Any, y: Any, weights: Any = None) -> Rows:
         if y is not None or weights is not None:
             raise InputError("y and weights describe held-out rows. Give their X too.")
         return design.rows
+    weights = design.encoder.new_weights(X, True) if weights is None else weights
     rows = design.encoder.rows(X, design.encoder.held_out(y), weights)
     if not len(rows) or not rows.weights.all():
         raise InputError("The plot needs at least one row, and weights above zero.")

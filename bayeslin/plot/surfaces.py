@@ -43,7 +43,7 @@ def contours(fit: Fit, columns: Any = None, *, ax: Any = None) -> Any:
     plane = Plane.of(fit, pair_of(fit, columns))
     ax, window = style.axes(ax, (5.6, 5.6)), _window(plane)
     u, v = _grid(plane, window)
-    has_prior = plane.shrunk.any()
+    has_prior = plane.has_prior.any()
     touching = plane.mode if has_prior else None
 
     entries: list[tuple[Any, str]] = [(Line2D([], [], color=ORANGE), "likelihood")]

@@ -55,31 +55,34 @@ class Conjugate(LinearDraws):
 
     @cached_property
     def _marginals(self) -> dict[str, Mixture]:
-        at_zero = self.system.fitted(np.zeros((1, len(self.system.unshrunk.centre))))
+        at_zero = self.system.fitted(np.zeros((1, len(self.model.scaling.centre))))
         return {"intercept": self._mixture(at_zero), "coef": self._mixture(self.system.slopes())}
 
     @cached_property
     def estimates(self) -> Values:
         w = self.spectrum.V @ (self.scales.mass @ self._nodes[0])
-        intercept, coef = self.system.coefficients(w)
-        return {"intercept": intercept, "coef": coef} | self.scales.estimates(self.model)
+        return self.system.values(w) | self.scales.estimates(self.model)
 
     @cached_property
     def sds(self) -> Values:
         intercept, coef = (self._marginals[name].sd for name in ("intercept", "coef"))
         return {"intercept": intercept[0], "coef": coef} | self.scales.sds(self.model)
 
-    @property
-    def cov(self) -> np.ndarray:
-        priors, unshrunk, mass = self.model.priors, self.system.unshrunk, self.scales.mass
-        (mean, variance, prior), along = self._nodes, self.system.slopes().along
-        within = (along * (mass @ variance)) @ along.T
-        noise = mass @ self.scales.sigma**2
-        within[np.ix_(priors.free, priors.free)] += noise * unshrunk.root @ unshrunk.root.T
-        if self.spectrum.V.shape[0] > self.spectrum.V.shape[1]:
-            on_w = self.system.coefficients(np.eye(len(priors.shrunk)))[1]
-            on_w -= self.system.coefficients(np.zeros(len(priors.shrunk)))[1]
-            within += (mass @ prior) * (on_w.T @ on_w - along @ along.T)
+    def cov_of(self, columns: np.ndarray) -> np.ndarray:
+        system, mass, (mean, variance, prior) = self.system, self.scales.mass, self._nodes
+        picked = self.model.to_basis(1.0 * (columns[:, None] == range(len(self.model.scaling.sd))))
+        on_w = system.loadings(picked)[0]
+        along, free = (
+            on_w @ self.spectrum.V,
+            picked[:, self.model.priors.free] @ system.unshrunk.root,
+        )
+        within = (along * (mass @ variance)) @ along.T + (
+            mass @ self.scales.sigma**2
+        ) * free @ free.T
+        if (is_open := system.unseen(np.sum(on_w**2, axis=1), along) > 0).any():
+            within += (
+                (mass @ prior) * (on_w @ on_w.T - along @ along.T) * np.outer(is_open, is_open)
+            )
         if np.isfinite(self.scales.df):
             within[within != 0] *= StudentT().variance(df=self.scales.df)
         between = along @ (mean - mass @ mean).T * np.sqrt(mass)
@@ -108,8 +111,7 @@ class Conjugate(LinearDraws):
             sd = np.sqrt(prior)[:, None]
             w = (mean + (np.sqrt(variance) - sd) * (z @ V)) @ V.T + sd * z
         noise = rng.standard_normal((count, 1 + self.system.unshrunk.root.shape[1]))
-        intercept, coef = self.system.coefficients(w, sigma[:, None] * noise)
-        values = {"intercept": intercept, "coef": coef, "sigma": sigma}
+        values = self.system.values(w, sigma[:, None] * noise) | {"sigma": sigma}
         values |= {"tau": tau} if self.model.has_tau else {}
         return Chains({n: v.reshape(*self.shape, *v.shape[1:]) for n, v in values.items()}, {})
 

@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from bayeslin.data.rows import Rows, blocks
+from bayeslin.model.linear import ON_BASIS
 from bayeslin.results.classical import intervals_of
 from bayeslin.results.mixture import Mixture
 from bayeslin.results.posterior import Chains, Intervals, Parts, Posterior, Values
@@ -54,6 +55,8 @@ class Draws(Posterior):
 
         found: dict[str, Values] = {"r_hat": {}, "ess": {}}
         for name, values in self.chains.values.items():
+            if name == ON_BASIS:
+                continue
             draws = np.atleast_3d(values)
             varies = np.ptp(draws, axis=(0, 1)) > 0
             for column, statistic in (("r_hat", array_stats.rhat), ("ess", array_stats.ess)):
@@ -66,6 +69,7 @@ class Draws(Posterior):
         return {
             name: intervals_of(Mixture(draws.reshape(len(draws), -1).T), level)
             for name, draws in self.flat.items()
+            if name != ON_BASIS
         }
 
 
@@ -75,7 +79,11 @@ class LinearDraws(Draws):
 
     @property
     def cov(self) -> np.ndarray:
-        deviations = self.flat["coef"] - self.estimates["coef"]
+        return self.cov_of(np.arange(len(self.estimates["coef"])))
+
+    def cov_of(self, columns: np.ndarray) -> np.ndarray:
+        """The covariance of these columns' coefficients."""
+        deviations = self.flat["coef"][:, columns] - self.estimates["coef"][columns]
         return deviations.T @ deviations / len(deviations)
 
     @cached_property

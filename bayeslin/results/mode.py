@@ -34,14 +34,13 @@ def mode_at(
 ) -> Point:
     """The result whose shrunk coefficients are w."""
     system, problem, sigma = objective.system, objective.problem(), objective.sigma
-    intercept, coef = system.coefficients(w)
     if sigma is None:  # the root of the penalized RSS over the degrees of freedom
         sigma = np.sqrt(2 * problem.value(w) / max(system.dof, 1))
     rounding = model.scaling.y_rounding * model.design.moments.mean_weight**0.5
     if objective.is_limit or (sigma <= rounding and "sigma" not in model.fixed):
         warn(EXACT_FIT)
         sigma, notes = 0.0, (*notes, EXACT_FIT)
-    values = {"intercept": intercept, "coef": coef, "sigma": sigma}
+    values = system.values(w) | {"sigma": sigma}
     values |= {"tau": objective.tau} if model.has_tau else {}
     values |= dict(objective.noise)
     penalty, density = objective.l1 + objective.l2, model.priors.density

@@ -52,6 +52,7 @@ STORED = {
     "kernel_product": "model.covariance.Product",
     # Data
     "design": "data.design.Design",
+    "basis": "data.basis.Basis",
     "rows": "data.rows.Rows",
     "sparse_rows": "data.sparse.SparseRows",
     "moments": "data.compression.Moments",

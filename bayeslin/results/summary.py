@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeslin.model.linear import ON_BASIS
 from bayeslin.results.draws import Draws
 from bayeslin.results.posterior import Posterior, Values
 
@@ -39,8 +40,11 @@ class Table(pd.DataFrame):
 
 def learned(posterior: Posterior) -> list[str]:
     """The parameters that the fit learned, in the order of a table."""
-    names = dict.fromkeys([*ORDER, *posterior.estimates])
-    return [n for n in names if n in posterior.estimates and n not in posterior.model.fixed]
+    names, hidden = (
+        dict.fromkeys([*ORDER, *posterior.estimates]),
+        {*posterior.model.fixed, ON_BASIS},
+    )
+    return [name for name in names if name in posterior.estimates and name not in hidden]
 
 
 def summary_table(posterior: Posterior, level: float, diagnose: bool = False) -> Table:

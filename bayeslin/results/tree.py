@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from bayeslin.data.rows import Rows
+from bayeslin.model.linear import ON_BASIS
 from bayeslin.results.posterior import Posterior, Values
 from bayeslin.results.summary import learned
 
@@ -43,7 +44,8 @@ def tree_of(posterior: Posterior, rng: np.random.Generator) -> xr.DataTree:
 
 def prior_tree(model: Any, values: Values, rows: Rows, y: np.ndarray) -> xr.DataTree:
     """Prior draws, each (draws, ...), as one chain."""
-    drawn = {name: v[None] for name, v in values.items() if name not in model.fixed and v.size}
+    hidden = {*model.fixed, ON_BASIS}
+    drawn = {name: v[None] for name, v in values.items() if name not in hidden and v.size}
     labels = row_labels(rows)
     groups = {
         "prior": _group(drawn, "feature", list(model.design.encoder.names)),

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayeslin.data.rows import Rows, blocks
+from bayeslin.data.rows import Rows, Unseen, blocks
+from bayeslin.results.draws import LinearDraws
 from bayeslin.results.posterior import Posterior
 
 
@@ -14,9 +15,43 @@ def widened(posterior: Posterior, rows: Rows) -> Rows:
     Such a row holds the training shares in place of indicators. Its effect is taken to vary as
     that of a level drawn by those shares.
     """
-    encoder = posterior.model.design.encoder
-    if not (encoder.indicators and posterior.has_spread):
+    if not (rows.unseen and posterior.has_spread):
         return rows
+    if isinstance(posterior, LinearDraws) and posterior.model.basis:
+        variance = np.zeros(len(rows))
+        for unseen in rows.unseen:
+            variance[unseen.rows] += _of_effects(posterior, unseen)
+    else:
+        variance = _of_indicators(posterior, rows)
+    noise = float(posterior.estimates["sigma"]) ** 2
+    if not (noise > 0 and variance.any() and np.isfinite(variance).all()):
+        return rows
+    return replace(rows, weights=1 / (1 / rows.weights + variance / noise))
+
+
+def _of_effects(posterior: LinearDraws, unseen: Unseen) -> np.ndarray:
+    """Where every level has effects of its own: the mean square by which they move each row."""
+    columns = np.concatenate([each.ravel() for each in unseen.columns])
+    coef = posterior.estimates["coef"][columns]
+    moment = posterior.cov_of(columns) + np.outer(coef, coef)
+    ends = np.cumsum([each.size for each in unseen.columns])
+    places = [slice(end - each.size, end) for end, each in zip(ends, unseen.columns, strict=True)]
+    codes = [
+        (each - unseen.shares @ each) * np.sqrt(unseen.shares)[:, None] for each in unseen.codes
+    ]
+    variance = np.zeros(len(unseen.rows))
+    for i, j in np.ndindex(len(places), len(places)):
+        both = moment[places[i], places[j]].reshape(
+            *unseen.columns[i].shape, *unseen.columns[j].shape
+        )
+        form = np.einsum("kl,kalb->ab", codes[i].T @ codes[j], both)
+        variance += np.sum(unseen.others[i] @ form * unseen.others[j], axis=1)
+    return np.maximum(variance, 0)
+
+
+def _of_indicators(posterior: Posterior, rows: Rows) -> np.ndarray:
+    """Where the model sees only the coded columns: the variance from each term's indicators."""
+    encoder = posterior.model.design.encoder
     variance, indicators = np.zeros(len(rows)), set(encoder.indicators)
     for term in encoder.terms().values():
         columns = [j for j in term if j in indicators]
@@ -24,10 +59,7 @@ def widened(posterior: Posterior, rows: Rows) -> Rows:
         if len(unseen := np.flatnonzero(((shares > 0) & (shares < 1)).any(axis=1))):
             over_levels = _linear if "coef" in posterior.estimates else _curved
             variance[unseen] += over_levels(posterior, rows.X[unseen], columns)
-    noise = float(posterior.estimates["sigma"]) ** 2
-    if not (noise > 0 and variance.any() and np.isfinite(variance).all()):
-        return rows
-    return replace(rows, weights=1 / (1 / rows.weights + variance / noise))
+    return variance
 
 
 def _linear(posterior: Posterior, X: np.ndarray, columns: list[int]) -> np.ndarray:

@@ -56,7 +56,7 @@ def test_a_flat_prior_is_refused():
 
 def test_improper_priors_are_held_at_the_mean_and_sd_of_y():
     X, y = regression()
-    drawn = bl.prior_predictive(X, y)
+    drawn = bl.prior_predictive(X, y, prior="normal")
     np.testing.assert_allclose(drawn.mean.mean(axis=1), y.mean())
     np.testing.assert_allclose(drawn.values["sigma"], y.std())
     shown = " ".join(repr(drawn).split())

@@ -344,3 +344,9 @@ def test_times_of_day_never_become_hundreds_of_categories():
     times = [f"{minute // 60}:{minute % 60:02}" for minute in range(0, 1440, 7)] * 2
     with pytest.raises(bl.InputError, match="'at' holds times"):
         bl.fit({"at": times}, np.arange(len(times)))
+
+
+def test_weights_given_as_an_array_warn_where_one_is_outside_them(houses):
+    fit = bl.fit("price ~ area", data=houses, weights=1 / houses.area.to_numpy() ** 2)
+    with pytest.warns(bl.DataWarning, match="get the weight 1.*Give weights="):
+        fit.predict(houses)

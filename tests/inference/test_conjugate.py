@@ -137,11 +137,11 @@ def test_an_exact_fit_gives_the_limit_and_warns(method, prior, slope):
         assert fit.predict([10]).sd < 1e-10 and fit.sample([10]) == pytest.approx(7 + 10 * slope)
 
 
-def test_repeated_wide_rows_are_the_limit_of_a_small_sigma():
-    X, y = (np.concatenate([part, part]) for part in regression(8, 20))
+def test_an_exact_wide_fit_is_the_limit_of_a_small_sigma():
+    X, y = (np.concatenate([part, (part + part[::-1] * 2) / 3]) for part in regression(8, 20))
     with pytest.warns(bl.DataWarning, match="fits y exactly"):
-        limit = bl.fit(X, y)
-    near = bl.fit(X, y + 1e-6 * np.repeat([1, -1], 8))
+        limit = bl.fit(X, y, prior="normal")
+    near = bl.fit(X, y + 1e-6 * np.repeat([1, -1], 8), prior="normal")
     assert_allclose(limit.coef, near.coef, atol=1e-6)
     assert_allclose(limit.coef_sd, near.coef_sd, rtol=1e-3)
 

@@ -52,7 +52,8 @@ def test_no_jacobian_leaks_into_maximum_likelihood():
 def test_the_likelihoods_maximum_does_not_depend_on_the_weights_units(times):
     (X, y), weights = regression(5, 1), np.arange(1.0, 6)
     fit = bl.fit(X, y, weights=times * weights, method="mle")
-    found = stats.norm.logpdf(y, fit.predict(X).mean, fit.sigma / np.sqrt(times * weights)).sum()
+    mean = fit.predict(X, noise=False).mean
+    found = stats.norm.logpdf(y, mean, fit.sigma / np.sqrt(times * weights)).sum()
     assert found == pytest.approx(sm.WLS(y, sm.add_constant(X), weights).fit().llf)
 
 

@@ -193,7 +193,7 @@ def test_the_normal_mode_is_the_exact_mean_with_free_columns_and_an_intercept_pr
 
 
 def test_an_exact_wide_lasso_is_the_interpolation_of_least_l1_norm():
-    X, y = (np.concatenate([part, part]) for part in regression(8, 20))
+    X, y = (np.concatenate([part, (part + part[::-1] * 2) / 3]) for part in regression(8, 20))
     with pytest.warns(bl.DataWarning, match="fits y exactly"):
         fit = mode(X, y, "auto", prior="laplace")
     Z = ((X - X.mean(axis=0)) / X.std(axis=0))[:7]

@@ -160,9 +160,9 @@ def test_a_response_that_is_mostly_one_value_still_gets_hubers_usual_sigma():
 
 
 def test_every_method_and_the_prior_predictive_share_hubers_sigma():
-    drawn = bl.prior_predictive(X, Y, likelihood="huber")
-    assert np.isfinite(drawn.y).all()
     for prior, method in [(None, "map"), ("laplace", "svi"), (None, "nuts")]:
+        drawn = bl.prior_predictive(X, Y, prior=prior, likelihood="huber")
+        assert np.isfinite(drawn.y).all()
         fit = bl.fit(X, Y, prior=prior, likelihood="huber", method=method)
         assert np.all(drawn.values["sigma"] == fit.sigma)
 

@@ -1,0 +1,78 @@
+"""Count a repeated row once, where the columns can fit every row whatever its y.
+
+There a copy is fitted exactly because its original is. Taken as new evidence, that would show
+that the noise is zero, and any bootstrap sample of wide data has such copies.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayeslin.data.compression import Moments
+from bayeslin.data.design import Design
+from bayeslin.data.rows import Rows
+from bayeslin.errors import counted
+from bayeslin.model.hyperparameters import Hyper, is_fixed
+from bayeslin.model.linear import LinearModel
+from bayeslin.model.system import system_of
+
+
+def without_repeats(model: LinearModel, sigma: Hyper) -> LinearModel:
+    """The model of the distinct rows, if the copies would send a learned sigma to zero.
+
+    `sigma` is as the user gave it, so that a default can follow the rows that remain.
+    """
+    priors, design = model.priors, model.design
+    is_known = sigma is not None and is_fixed(sigma)
+    shrinks_anyway = priors.density.form != "scale" and is_fixed(priors.tau)
+    if is_known or shrinks_anyway or not len(priors.shrunk):
+        return model
+    coefficients = len(design.encoder.names) + (priors.intercept is not False)
+    found = (_of_rows if isinstance(design.source, Rows) else _of_summary)(model, coefficients)
+    if found is None:
+        return model
+    copies = counted(model.n - found.moments.n, "row")
+    note = f"Left out as repeats: {copies}. With so many columns, a copy says nothing of the noise."
+    found = replace(found, encoder=replace(design.encoder, notes=(*design.encoder.notes, note)))
+    stated = (model.prior, model.likelihood, priors.intercept, sigma, model.standardize)
+    return LinearModel.build(found, *stated)
+
+
+def _of_rows(model: LinearModel, coefficients: int) -> Design | None:
+    design, rows = model.design, model.design.source
+    assert isinstance(rows, Rows)
+    values = len(np.unique(rows.y[: 2 * coefficients]))
+    if values > coefficients or (values == len(rows) and rows.counts.max() <= 1):
+        return None
+    # Equal rows have equal sums of random multiples, and other rows almost never do.
+    multiples = np.random.default_rng(0).random(rows.X.shape[1]) / model.scaling.scale
+    sums = rows.X @ multiples if hasattr(rows.X, "csr") else np.einsum("ij,j->i", rows.X, multiples)
+    _, first, which = np.unique(sums + 1j * rows.y, return_index=True, return_inverse=True)
+    totals = np.bincount(which, rows.counts)
+    # Groups that are each many times the same, with a coefficient each, are a real exact fit.
+    is_exact = len(first) == coefficients and totals.min() > 1
+    if totals.max() <= 1 or len(first) > coefficients or is_exact or _rank(model) != len(first):
+        return None
+    order = np.argsort(first)
+    kept = replace(rows.take(first[order]), counts=np.minimum(totals[order], 1))
+    return replace(
+        design, source=kept, raw=None if design.raw is None else design.raw[first[order]]
+    )
+
+
+def _of_summary(model: LinearModel, coefficients: int) -> Design | None:
+    """Without the rows, an exact fit of no more rows than coefficients is put down to repeats."""
+    moments = model.design.moments
+    if moments.n > coefficients or not (rank := _rank(model)) or rank >= moments.n:
+        return None
+    share = rank / moments.n
+    totals = (float(rank), share * moments.weight, share * moments.log_weights)
+    return replace(model.design, source=Moments(*totals, moments.mean, share**0.5 * moments.root))
+
+
+def _rank(model: LinearModel) -> int:
+    """How many independent rows there are, or 0 unless the columns and a varying y fit exactly."""
+    system = system_of(model)
+    if not system.b.any() or not system.leaves_no_residual:
+        return 0
+    return round(model.n - system.dof) + system.rank
