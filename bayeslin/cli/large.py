@@ -56,7 +56,7 @@ def surveyed(pieces: Sequence[Piece], needed: Collection[str], workers: Here) ->
 
 
 def _tallies(needed: Collection[str], piece: Piece, number: int) -> Tallies:
-    return tallies_of(piece, needed)
+    return tallies_of(piece, piece.cells(needed))
 
 
 def summary_of(

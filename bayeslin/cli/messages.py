@@ -22,7 +22,9 @@ PHRASES = {
         "Give --ignore for it, or --text to keep it"
     ),
     '.astype("category")': "--text",
-    'make them missing with pandas.to_numeric(..., errors="coerce")': "give --na",
+    'make them missing with read_table\'s na= or pandas.to_numeric(..., errors="coerce")': (
+        "give --na"
+    ),
     "convert them with pandas.to_datetime and their format": "give --date-format",
     "X lacks the columns": "The table lacks the columns",
     "bl.select(fit) or ": "",

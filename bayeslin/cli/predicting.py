@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bayeslin.cli.config import Settings
@@ -41,6 +42,8 @@ class Predictor:
         step = max(BLOCK_CELLS // max(len(self.fit.names), 1), 1)
         with ONE_AT_A_TIME, warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", DataWarning)
+            if not has_labels(frame) and len(frame) and np.ptp(frame.index) >= len(frame):
+                warn("Empty rows get no prediction. To tell the rows apart, --keep a column.")
             starts = range(0, len(frame) or 1, step)
             table = pd.concat(self._predicted(frame.iloc[j : j + step]) for j in starts)
         found = {"row": frame.index.array} if has_labels(frame) else {}

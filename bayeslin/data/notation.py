@@ -8,7 +8,9 @@ from bayeslin.errors import InputError, listing
 
 # A number as people write it: with a sign, a currency, marks between its digits or a percent.
 NUMBER = re.compile(r"[-+\u2212(]?[$€£]? ?-?[.,]?\d[\d.,'\u2019\s]*([eE][-+]?\d+)?\s?[%$€£]?[-)]?")
-WITH_UNIT = re.compile(r"[-+]?[$€£]?[\d.,]+ ?(\D{1,10})|([A-Z]{3} |[A-Z]{1,2}\$|[¥₹₩₽]) ?-?[\d.,]+")
+WITH_UNIT = re.compile(
+    r"[-+]?[$€£]?[\d.,]+ ?(\D{1,10})|([A-Z]{3} |[A-Z]{1,2}\$|[¥₹₩₽]) ?-?[\d.,'\u2019]+"
+)
 CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[APap][Mm])?")
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
 DAY, YEAR = r"(?:[0-2]?\d|3[01])", r"(?:[12]\d)?\d\d"
@@ -66,7 +68,7 @@ def require_words(name: str, texts: list[str]) -> None:
     elif strays:
         fault = (
             f"numbers, but also {listing(strays, 5)}. Correct those cells, or make them missing "
-            'with pandas.to_numeric(..., errors="coerce")'
+            'with read_table\'s na= or pandas.to_numeric(..., errors="coerce")'
         )
     elif strays is not None and not are_codes(texts):
         fault = f"numbers as text, such as {listing(texts, 3)}. Convert them with pandas.to_numeric"

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from bayeslin.data.notation import NUMBER
 from bayeslin.data.records import from_plain, to_plain
 from bayeslin.errors import InputError
 
@@ -50,6 +51,11 @@ def require_as_trained(trained: Iterable[Spelling], given: Iterable[Spelling]) -
             raise InputError(
                 f"Column {new.name!r} was written with {old.unit or 'no unit'} in training, but "
                 f"with {new.unit or 'no unit'} in this file. Write it as in training."
+            )
+        if unread := [na for na in old.na if na not in new.na and NUMBER.fullmatch(na)]:
+            raise InputError(
+                f"In training, {unread[0]} marked a gap in column {new.name!r}, but it would now "
+                "be a number. Read the file with read_table(path, like=fit)."
             )
         if new.assumed and old.form not in ("", new.form):
             raise InputError(

@@ -16,7 +16,6 @@ from bayeslin.cli import inputs
 from bayeslin.cli.large import surveyed
 from bayeslin.cli.main import main
 from bayeslin.cli.workers import Here
-from bayeslin.data.files import judging
 from bayeslin.data.files.options import Options
 from bayeslin.data.files.source import pieces_of
 
@@ -295,7 +294,8 @@ def test_the_reference_files_are_read_or_refused_for_their_true_cause(published)
     assert fit.predict(table("new.tsv", like=fit)).mean == pytest.approx([341], abs=1)
     causes = {
         "decimals or thousands": ["de_time.csv", "thousands_tab.tsv"],
-        "sum of the other rows": ["total_de.csv", "total_first.csv", "total_note.csv"],
+        "sum of the other rows": ["total_de.csv", "total_first.csv"],
+        "marked 'Total'.*--footer-rows 2": ["total_note.csv"],
         "--header-row 2": ["title_comma.csv"],
         "numbers in %": ["pct_new.csv"],
     }
@@ -327,8 +327,7 @@ def spelled(rng, rows, decimal):
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_any_spelling_in_any_order_gives_the_values_or_a_refusal(read, monkeypatch, seed):
-    monkeypatch.setattr(judging, "MAX_DISTINCT", 20)
+def test_any_spelling_in_any_order_gives_the_values_or_a_refusal(read, seed):
     rng = np.random.default_rng(seed)
     rows, (separator, decimal) = (
         rng.choice([6, 40, 300]),
@@ -352,3 +351,107 @@ def test_any_spelling_in_any_order_gives_the_values_or_a_refusal(read, monkeypat
                 assert_frame_equal(found, expected, check_dtype=False, rtol=1e-12)
                 outcomes.add("read")
     assert len(outcomes) == 1
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "decimal"),
+    [
+        ("x;y\n1,5;0\n2,25;11\n3,5;22\n4;9\n", "x,z\n2.125,1\n3.375,2\n", "."),
+        ("x,y\n1.5,0\n2.25,11\n3.5,22\n4,9\n", "x;z\n2,125;1\n3,375;2\n", ","),
+    ],
+)
+def test_trainings_mark_does_not_overrule_a_later_files_separator(read, old, new, decimal):
+    fit = bl.fit(read(old), "y")
+    assert {"decimal": decimal} in advice(read, new, like=fit)
+    assert fit.predict(read(new, like=fit, decimal=decimal)).mean == pytest.approx(
+        fit.predict({"x": [2.125, 3.375]}).mean
+    )
+
+
+def test_a_number_that_marked_gaps_in_training_is_not_predicted_from(read):
+    train = read(lines("x,y", "-999,1", *(f"{j},{j % 4}" for j in range(20))), na="-999")
+    with pytest.raises(bl.InputError, match=r"-999 marked a gap.*like=fit"):
+        bl.fit(train, "y", missing="fill").predict(read(lines("x", "-999")))
+
+
+@pytest.mark.parametrize(
+    "below",
+    [["Summe,780,90", "Mittel,65,7.5"], ["Average,65,7.5", "Source: census,,"], ["All,65,7.5"]],
+)
+def test_a_total_above_other_summaries_is_refused_with_all_of_them(read, below):
+    content = lines("shop,area,sales", *SHOPS, *below)
+    assert len(read(content, **advice(read, content)[0])) == len(SHOPS)
+
+
+def test_a_subtotal_is_named_in_memory_and_in_pieces(read):
+    content = lines("shop,area,sales", *SHOPS, "Nord,780,90", *SHOPS, "Süd,780,90", *SHOPS)
+    with pytest.raises(bl.InputError, match="Row 14 is the sum of the rows above it"):
+        read(content)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(inputs, "PIECE_BYTES", 50)
+        shown = CliRunner().invoke(main, ["fit", "t.csv", "-f", "sales ~ area", "--stream"]).stderr
+    assert "Row 14 is the sum of the rows above it" in shown
+
+
+def test_months_with_a_point_are_no_numbers_and_seasons_are_no_months(read):
+    table = read(lines("m;s", "10.2020;2001-02", "11.2020;2002-03", "01.2021;2003-04"))
+    assert list(table.m) == list(pd.to_datetime(["2020-10", "2020-11", "2021-01"]))
+    assert list(table.s) == ["2001-02", "2002-03", "2003-04"]
+
+
+def test_a_given_format_settles_the_order_in_every_column_of_dates(read):
+    content = lines("a,b,c", "01/02/2024,01/02/2024 00:00:00,01/02/24", "03/04/2024,,03/04/24")
+    assert set(read(content, **advice(read, content)[0]).iloc[0]) == {pd.Timestamp("2024-02-01")}
+    with pytest.raises(bl.InputError, match="must be like"):
+        read(content, date_format="mixed")
+
+
+def test_a_workbooks_own_dates_stand_beside_dates_in_text(tmp_path):
+    days = [pd.Timestamp("2024-03-01"), "20/03/2024", pd.Timestamp("2024-03-02")]
+    pd.DataFrame({"day": days, "y": [1, 5, 2]}).to_excel(tmp_path / "t.xlsx", index=False)
+    assert list(bl.read_table(tmp_path / "t.xlsx").day.dt.day) == [1, 20, 2]
+
+
+def test_a_single_columns_quoted_gap_is_a_row_and_predict_tells_of_empty_rows(read):
+    assert read(lines("x", "4", '""', "10")).x.isna().tolist() == [False, True, False]
+    bl.fit(read(lines("x,y", *(f"{j},{j % 4}" for j in range(20)))), "y").save("fit.nc")
+    read(lines("x,k", "4,1", ",", "10,2"))
+    assert "Empty rows" in CliRunner().invoke(main, ["predict", "fit.nc", "t.csv"]).stderr
+
+
+def test_a_line_break_in_a_number_does_not_cost_a_row(read):
+    assert read(lines("x,y", '"1\n",5', "2,6", "", "3,", "4,8")).x.tolist() == [1, 2, 3, 4]
+
+
+def test_codes_with_leading_zeros_may_have_a_letter(read):
+    codes = [f"{j % 30:03}" for j in range(120)] + ["136A"]
+    assert read(lines("family,y", *(f"{code},1" for code in codes))).family.tolist() == codes
+
+
+@pytest.mark.parametrize("flag", ["--stream", "--no-stream"])
+def test_many_words_among_numbers_are_text_that_a_fit_refuses(read, flag):
+    table = read(lines("x;y", *(f"{j},5;{j % 4}" for j in range(20)), *["-;1"] * 5))
+    assert table.x[0] == "0,5"
+    command = ["fit", "t.csv", "-y", "y", "--missing", "drop", flag]
+    assert (
+        "but also '-'. Correct those cells, or give --na"
+        in CliRunner().invoke(main, command).stderr
+    )
+    assert "20 rows" in CliRunner().invoke(main, [*command, "--na", "-"]).stdout
+
+
+def test_amounts_with_a_currency_code_are_not_fitted_as_levels(read):
+    table = read(lines("p;y", *(f"CHF {j % 20 + 1}'000.00;{j % 7}" for j in range(40))))
+    with pytest.raises(bl.InputError, match="unit 'CHF'"):
+        bl.fit(table, "y")
+
+
+def test_one_cell_among_very_many_settles_the_column_in_memory_and_in_pieces(read):
+    times = pd.date_range("2024-02-01", periods=25_000, freq="s").append(
+        pd.DatetimeIndex(["2024-02-13"])
+    )
+    cells = [f"{j} €" for j in range(25_000)] + ["1,5 €"]
+    content = pd.DataFrame({"t": times.strftime("%d/%m/%Y %H:%M:%S"), "x": cells})
+    table = read(content.to_csv(sep=";", index=False))
+    assert list(table.t) == list(times) and table.x.iloc[-1] == 1.5
+    assert_frame_equal(streamed(200_000), table)

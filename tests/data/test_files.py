@@ -56,6 +56,8 @@ SAME = {
     "line for Excel": "sep=;\n" + SEMICOLONS,
     "comments": "# made by a logger, version 2, site A\n# lat, lon, alt\n" + CLEAN,
     "empty rows": CLEAN.replace("\n65", "\n\n  \n,,\n65") + ",,\n\n",
+    "a row of spaces": CLEAN.replace("\n65", "\n , , \n65"),
+    "spaces before quotes": CLEAN.replace(",Bonn", ', "Bonn"'),
     "empty columns": each_line(",{},,"),
     "separators after values only": "area,town,price\n" + each_line("{},", BELOW),
 }

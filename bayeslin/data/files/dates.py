@@ -1,10 +1,13 @@
-"""Dates as a file spells them. A format is taken only if no other order fits."""
+"""Dates as a file spells them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
 
 import pandas as pd
 
+from bayeslin.data.columns import level_name
 from bayeslin.data.notation import ISO_DATE
 from bayeslin.errors import InputError
 
@@ -13,57 +16,58 @@ ORDERS = ("Ymd", "dmY", "mdY", "dmy", "mdy", "ymd", "dbY", "dBY", "dby", "bdY", 
 MONTH_ORDERS = ("Ym", "mY", "bY", "BY", "by")
 MONTH = re.compile(r"\d{4}[-/]\d\d|\d\d[-/]\d{4}|[A-Za-z]{3,9}(-\d\d|[- ]?\d{4})")
 PART = re.compile(r"\d+|[A-Za-z]{3,9}")
-TIME = re.compile(r"\d\d?:\d\d(:\d\d)?(\.\d+)?( ?)([AP]M)?( ?)(?:(UTC|GMT)|(Z|[-+][\d:]+))?$", re.I)
+PUNCTUATION = re.compile(r"[-/., ]*T?")
+TIME = re.compile(
+    r"\d\d?:\d\d(:\d\d)?(\.\d+)?( ?)(?P<noon>[AP]M)?( ?)(?:(?P<zone>UTC|GMT)|(Z|[-+][\d:]+))?$",
+    re.I,
+)
 
 
-def as_dates(texts: list[str], form: str) -> pd.DatetimeIndex:
-    """The dates in UTC, with NaT for each text that does not follow the format."""
+def as_dates(cells: Sequence[object], form: str) -> pd.DatetimeIndex:
+    """The dates in UTC, or NaT for a cell of another format. A workbook's own dates fit any."""
+    given = [cell if isinstance(cell, str | datetime) else level_name(cell) for cell in cells]
     try:
-        dates = pd.to_datetime(texts, format=form, errors="coerce", utc=True).tz_localize(None)
+        dates = pd.to_datetime(given, format=form, errors="coerce", utc=True).tz_localize(None)
     except (ValueError, re.error) as error:
         raise InputError(f"--date-format cannot be used: {error}.") from None
-    if form != "ISO8601" and texts and all(map(str.isdecimal, texts)):
-        return dates.where(dates.strftime(form) == texts)  # 150011 is not 1500-1-1
+    if form != "ISO8601" and given and all(str(cell).isdecimal() for cell in given):
+        return dates.where(dates.strftime(form) == given)  # 150011 is not 1500-1-1
     return dates
 
 
-def format_of(name: str, texts: list[str], given: list[str]) -> str | None:
-    """The format of these distinct cells, or None if they are no dates. A given one comes first."""
-    examples = {re.sub(r"\d", "0", text): text for text in texts[:200] if len(text) < 50}
-    forms = dict.fromkeys(form for text in examples.values() for form in _formats(text))
-    own = [form for form in forms if as_dates(texts[:200], form).notna().any()]
-    shares = {form: as_dates(texts, form).notna().mean() for form in [*given, *own]}
-    if fitting := [form for form in given if shares[form] > 0.5]:
-        return fitting[0]
-    fitting = list({form.replace("%B", "%b"): form for form in own if shares[form] == 1}.values())
-    if not fitting:
-        # Reading with the best format names the stray cell. A season such as 2012-13 is no stray.
-        days = [form for form in own if "%d" in form or form == "ISO8601"]
-        return max(
-            (form for form in days if shares[form] > 0.5), key=shares.__getitem__, default=None
-        )
-    form = fitting[0]
-    if len(fitting) == 1 and ("%y" not in form or as_dates(texts, form).max().year < 2032):
-        return form
-    raise InputError(
-        f"Column {name!r} holds dates such as {texts[0]!r}, whose "
-        + ("order is open. Give " if fitting[1:] else "century is open. For 1969 to 2068, give ")
-        + " or ".join(f"--date-format {form!r}" for form in fitting)
-        + f". If they are no dates, give --text {name!r}."
-    )
+def are_dotted_months(texts: Iterable[str]) -> bool:
+    """Cells such as 01.2020, which are numbers too."""
+    return all(re.fullmatch(r"(0[1-9]|1[0-2])\.(19|20)\d\d", text) for text in texts)
 
 
-def _formats(text: str) -> Iterator[str]:
-    """Each order of day, month and year, with this cell's punctuation and time of day."""
-    clock, time = "", TIME.search(text)
-    if ISO_DATE.fullmatch(text) and not (time and (time[4] or time[6])):
-        yield "ISO8601"
-        return
-    if time:
-        seconds, fraction, space, noon, gap, zone, offset = (part or "" for part in time.groups())
-        clock = f"{'%I' if noon else '%H'}:%M{seconds and ':%S'}{fraction and '.%f'}{space}"
-        clock += f"{noon and '%p'}{gap}{zone and '%Z'}{offset and '%z'}"
-    *marks, end = PART.split(text[: time.start()] if time else text)
-    if re.fullmatch(r"[-/., ]*T?", "".join([*marks, end])) and re.search(r"\d\d", text):
-        for order in MONTH_ORDERS if MONTH.fullmatch(text) else ORDERS if len(marks) == 3 else ():
-            yield "%{}".join([*marks, end]).format(*order) + clock
+def are_seasons(texts: Sequence[str]) -> bool:
+    """Cells such as 2001-02 and 2002-03, which are months too."""
+    found = [re.fullmatch(r"(\d{4})[-/](\d\d)", text) for text in texts]
+    return len(texts) > 1 and all(f and (int(f[1]) + 1) % 100 == int(f[2]) for f in found)
+
+
+def order_of(form: str) -> str:
+    """As "dmy" for "%d/%m/%Y %H:%M"."""
+    return "".join(re.findall("%([dmyY])", form)).lower()
+
+
+def formats_for(shapes: Iterable[str]) -> Iterator[str]:
+    """The formats that suit cells of these shapes, in which every digit is a 1."""
+    for shape in sorted(shapes):
+        time = TIME.search(shape)
+        date = shape[: time.start()] if time else shape
+        marks = PART.split(date)  # before, between and after the parts
+        if ISO_DATE.fullmatch(shape) and not (time and (time["noon"] or time["zone"])):
+            yield "ISO8601"
+        elif PUNCTUATION.fullmatch("".join(marks)):
+            orders = ORDERS if len(marks) == 4 else MONTH_ORDERS if MONTH.fullmatch(shape) else ()
+            for order in orders:
+                with suppress(ValueError):
+                    datetime.strptime(date, form := "%{}".join(marks).format(*order))
+                    yield form + (_clock(time) if time else "")
+
+
+def _clock(time: re.Match[str]) -> str:
+    seconds, fraction, space, noon, gap, zone, offset = time.groups("")
+    clock = f"{'%I' if noon else '%H'}:%M{seconds and ':%S'}{fraction and '.%f'}{space}"
+    return f"{clock}{noon and '%p'}{gap}{zone and '%Z'}{offset and '%z'}"

@@ -1,41 +1,22 @@
-"""Settle each column's spelling from all its cells, whatever their order."""
+"""Settle each column's spelling from the tally of all its cells."""
 
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from itertools import islice
 
-from bayeslin.data.columns import level_name
-from bayeslin.data.files.dates import as_dates, format_of
-from bayeslin.data.files.numbers import (
-    GAP_MARKS,
-    IN_BRACKETS,
-    marks_that_fit,
-    number_in,
-    one_of_each_shape,
-)
-from bayeslin.data.files.options import MISSING_MARKS, Options
-from bayeslin.data.notation import FEW_LEVELS, NUMBER, are_codes, strays_among_numbers
+from bayeslin.data.files.cells import TRUTH, text_of
+from bayeslin.data.files.dates import are_dotted_months, are_seasons, order_of
+from bayeslin.data.files.numbers import IN_BRACKETS, marks_that_fit, number_in
+from bayeslin.data.files.options import Options
+from bayeslin.data.files.tallies import MAX_CODES, Tally
+from bayeslin.data.notation import FEW_LEVELS, are_codes
 from bayeslin.data.spelling import Spelling
 from bayeslin.errors import InputError, warn
 
-Tally = Counter[object]  # how often each cell occurs in a column
-MAX_DISTINCT = 10_000  # twice the levels that a category may have
 THREE_DECIMALS = re.compile(r"[-+]?\d+\.\d{3}")
 SEPARATOR_MARKS = {",": {"."}, ";": {","}}  # the decimal mark that goes with a separator
-TRUTH = {"true": True, "false": False}
-LATE_DAY = re.compile(r"(\d\d?[-/. ])?(1[3-9]|[23]\d)[-/. ]")
-
-
-def thinned(tally: Tally) -> Tally:
-    """The first cells, and one of each shape. Any other is checked when it is converted."""
-    if len(tally) <= 2 * MAX_DISTINCT:
-        return tally
-    # Many dates share a shape, so those with a day above 12 need witnesses of their own.
-    late_days = (cell for cell in tally if isinstance(cell, str) and LATE_DAY.match(cell))
-    shapes = [*one_of_each_shape(tally), *one_of_each_shape(late_days)][:MAX_DISTINCT]
-    return Counter({cell: tally[cell] for cell in [*islice(tally, MAX_DISTINCT + 1), *shapes]})
+OPEN_CENTURY = "century is open. Write the years in full. Only if all are from 1969 to 2068, give "
 
 
 def judged(
@@ -45,94 +26,118 @@ def judged(
     needed: Collection[str],
 ) -> dict[str, Spelling]:
     """The spellings of a file's columns. One that is in doubt, but not needed, stays text."""
-    found, marks = {}, set()
-    olds = {name: like.get(name, Spelling(name)) for name in tallies}
-    filled = {name: _without(tallies[name], {*old.na, *options.na}) for name, old in olds.items()}
-    for name in tallies.keys() - set(options.text):
-        fits = marks_that_fit(filled[name].keys() - GAP_MARKS)
-        marks |= fits if len(fits) == 1 else set()
-    for name, old in olds.items():
-        blank = Spelling(name, na=tuple(dict.fromkeys([*old.na, *options.na])))
+    numeric = (t for name, t in tallies.items() if not t.words and name not in options.text)
+    shown = {min(marks) for t in numeric if len(marks := marks_that_fit(t.numbers)) == 1}
+    found = {}
+    for name, tally in tallies.items():
+        old = like.get(name, Spelling(name))
         try:
-            found[name] = _kind(blank, filled[name], options, old, name in needed)
-            if found[name].kind == "numbers":
-                found[name] = _notation(found[name], filled[name], options, old, marks)
+            new = _spelling(tally, options, old, shown, name in needed)
         except InputError:
             if name in needed:
                 raise
-            found[name] = replace(blank, kind="text")
+            new = Spelling(name, "text")
+        found[name] = replace(new, na=tuple(dict.fromkeys([*old.na, *options.na])))
     return found
 
 
-def _without(tally: Tally, na: set[str]) -> Tally:
-    missing = na.union(MISSING_MARKS)
-    return Counter({cell: n for cell, n in tally.items() if level_name(cell) not in missing})
+def given_formats(options: Options, old: Spelling) -> list[str]:
+    """The date formats from the user and from training, which come before any other."""
+    return [form for form in (options.date_format, old.kind == "dates" and old.form) if form]
 
 
-def _kind(new: Spelling, tally: Tally, options: Options, old: Spelling, used: bool) -> Spelling:
-    """Whether the column holds categories, flags, dates, numbers or text, in that order."""
-    name, texts = new.name, [level_name(cell) for cell in tally]
-    numeric = [c for c in tally if number_in(c, ".") or number_in(c, ",")]
-    strays = tally.keys() - GAP_MARKS - set(numeric)
+def _spelling(
+    tally: Tally, options: Options, old: Spelling, shown: set[str], is_used: bool
+) -> Spelling:
+    """What the user or a fit has said holds first, and then the first reading that fits."""
+    name = old.name
     if name in options.text and old.kind != "categories":
-        return replace(new, kind="categories", verbatim=bool(strays) or not tally)
+        return Spelling(name, "categories", verbatim=bool(tally.words) or not tally.levels)
     if old.kind in ("text", "categories") and name not in options.numbers:
-        return replace(new, kind=old.kind, verbatim=old.verbatim)
-    if not tally:
-        return new
-    if all(text.lower() in TRUTH for text in texts):
-        return replace(new, kind="flags")
-    if name in options.numbers:
-        return replace(new, kind="numbers")
-    given = [form for form in (options.date_format, old.kind == "dates" and old.form) if form]
-    may_be_dates = strays or any(as_dates(texts, form).notna().all() for form in given)
-    if may_be_dates and (form := format_of(name, texts, given)):
-        return replace(new, kind="dates", form=form)
-    if old.kind == "numbers":
-        return replace(new, kind="numbers")
+        return old
+    if not tally.levels:
+        return Spelling(name)
+    if all(text.lower() in TRUTH for text in tally.levels):
+        return Spelling(name, "flags")
+    if name not in options.numbers:
+        if old.kind != "numbers" and are_dotted_months(tally.levels):
+            return Spelling(name, "dates", "%m.%Y")
+        if form := _date_format(name, tally, given_formats(options, old)):
+            return Spelling(name, "dates", form)
+        if old.kind != "numbers" and not _are_numbers(name, tally, is_used):
+            return Spelling(name, "text")
+    mark, is_assumed = _decimal_mark(tally.numbers, options, old, shown)
+    units: Counter[str] = Counter()
+    for cell, rows in tally.numbers.items():
+        if (found := number_in(cell, mark or ".")) and found[1]:
+            units[found[1]] += rows
+    unit = max(sorted(units), key=units.__getitem__, default=old.unit)
+    return Spelling(name, "numbers", mark, unit, assumed=is_assumed)
+
+
+def _date_format(name: str, tally: Tally, given: list[str]) -> str | None:
+    """The one format that fits. If it fits only most cells, converting them names another."""
+    mostly = [form for form, rows in tally.formats.most_common() if 2 * rows > tally.filled]
+    if followed := [form for form in given if form in mostly]:
+        return followed[0]
+    if are_seasons(tally.levels):
+        return None
+    fitting = [form for form in tally.formats if tally.formats[form] == tally.filled]
+    fitting = list({form.replace("%B", "%b"): form for form in fitting}.values())  # May is both
+    fitting = [form for form in fitting if order_of(form) in map(order_of, given)] or fitting
+    if not fitting:  # a label such as 2012-13 is no faulty month
+        return next((form for form in mostly if "%d" in form or form == "ISO8601"), None)
+    has_century = "%y" not in fitting[0] or "%y" in "".join(given)
+    if len(fitting) == 1 and (has_century or tally.last_year[fitting[0]] < 2032):
+        return fitting[0]
+    raise InputError(
+        f"Column {name!r} holds dates such as {tally.levels[0]!r}, whose "
+        + ("order is open. Give " if fitting[1:] else OPEN_CENTURY)
+        + " or ".join(f"--date-format {form!r}" for form in fitting)
+        + f". If they are no dates, give --text {name!r}."
+    )
+
+
+def _are_numbers(name: str, tally: Tally, is_used: bool) -> bool:
+    """A few words among numbers are faults, and converting the column names the first."""
+    rows, texts = tally.numbers.total(), list(map(text_of, tally.numbers))
     if are_codes(texts) and any(text[0] == "0" != text for text in texts):
-        if len(set(texts)) <= min(max(tally.total() / 2, FEW_LEVELS), MAX_DISTINCT):
-            return replace(new, kind="text")
-        if used:
+        if len(tally.levels) <= min(max(rows / 2, FEW_LEVELS), MAX_CODES):
+            return False
+        if is_used:
             warn(
                 f"Column {name!r} has leading zeros, as an identifier has, and is read as numbers. "
                 f"Leave it out, or settle it with --text {name!r} or --numbers {name!r}."
             )
-    # A few words among numbers are faults, and reading the column as numbers names the first.
-    measured, wrong = (sum(tally[cell] for cell in some) for some in (numeric, strays))
-    are_few = wrong <= max(measured / 50, 1 if measured > 2 else 0)
-    are_numbers = (are_few and numeric) or strays_among_numbers(set(texts)) is not None
     are_labels = all(map(IN_BRACKETS.fullmatch, texts))  # as (1) and (2) are
-    return replace(new, kind="numbers" if are_numbers and not are_labels else "text")
+    return not are_labels and tally.words <= max(rows / 50, 1 if rows > 2 else 0)
 
 
-def _notation(
-    new: Spelling, tally: Tally, options: Options, old: Spelling, shown: set[str]
-) -> Spelling:
-    """The unit and the decimal mark. `shown` has the marks that the file's columns prove."""
-    texts = [cell for cell in tally if isinstance(cell, str) and NUMBER.fullmatch(cell)]
-    point, comma = ([number_in(text, mark) for text in texts] for mark in ".,")
-    units = Counter(found[1] for found in (*point, *comma) if found and found[1])
-    new = replace(new, unit=max(sorted(units), key=units.__getitem__, default=old.unit))
-    if options.decimal:
-        return replace(new, form=options.decimal)
-    if None in point or None in comma:  # one mark fits, or else reading names a cell that does not
-        return replace(new, form="." if point.count(None) <= comma.count(None) else ",")
-    if point == comma:  # whole numbers, for which the mark matters only in a later file
-        return replace(new, form=min(shown) if len(shown) == 1 else "")
-    separator, is_ordinary = options.separator, all(map(THREE_DECIMALS.fullmatch, texts))
-    marks = shown | SEPARATOR_MARKS.get(separator or "", set())
+def _decimal_mark(
+    numbers: Counter[object], options: Options, old: Spelling, shown: set[str]
+) -> tuple[str, bool]:
+    """The mark, and whether it is assumed. `shown` has those that the file's columns prove."""
+    if options.decimal or len(fits := marks_that_fit(numbers)) == 1:
+        return options.decimal or min(fits), False
+    if not fits:  # converting with the usual mark names a cell that has the other
+        return max(".,", key=lambda m: sum(n for c, n in numbers.items() if number_in(c, m))), False
+    doubtful = [str(cell) for cell in numbers if number_in(cell, ".") != number_in(cell, ",")]
+    if not doubtful:  # whole numbers, for which the mark matters only in a later file
+        return min(shown) if len(shown) == 1 else "", False
+    separator, mark = options.separator or "", "," if "," in doubtful[0] else "."
+    usual, trained = SEPARATOR_MARKS.get(separator, set()), {old.form} & {".", ","}
+    is_ordinary = all(isinstance(c, float) or THREE_DECIMALS.fullmatch(str(c)) for c in numbers)
     if is_ordinary and separator == ",":
-        marks = {"."}
-    if old.kind == "numbers" and old.form:  # it stands, unless this file proves the other mark
-        marks = marks | {old.form} if len(marks) == 1 and shown else {old.form}
-    elif not shown and separator != ",":  # a semicolon alone proves nothing
+        marks = trained | {"."}
+    elif trained:  # it stands, unless the other columns or the separator speak for the other
+        marks = trained | (shown if len(shown) == 1 else set()) | (usual & {mark})
+    elif shown or separator == ",":
+        marks = shown | usual
+    else:
         marks = {"."} if is_ordinary and separator != ";" else set()
     if len(marks) == 1:
-        return replace(new, form=min(marks), assumed=True)
-    cell = next(text for text, a, b in zip(texts, point, comma, strict=True) if a != b)
-    mark = "," if "," in cell else "."
+        return min(marks), True
     raise InputError(
-        f"In column {new.name!r}, the {mark!r} in {cell!r} may mark decimals or thousands. "
+        f"In column {old.name!r}, the {mark!r} in {doubtful[0]!r} may mark decimals or thousands. "
         f"Give --decimal {mark!r} or --thousands {mark!r}."
     )

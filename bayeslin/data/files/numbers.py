@@ -1,13 +1,10 @@
 """Numbers as a file spells them: with a decimal mark, thousands marks, a currency or a percent."""
 
 import re
-from collections.abc import Collection, Iterable
-from typing import TypeVar
+from collections.abc import Collection
 
 from bayeslin.data.files.options import OTHER_MARK
 
-Cell = TypeVar("Cell")
-NINES = str.maketrans("012345678", "9" * 9)
 GAP_MARKS = {".", "None", "na", "NAN"}  # among numbers only: among words, they may be levels
 IN_BRACKETS = re.compile(r"^([$€£]?)\s*\(([$€£]?[\d.][^()]*)\)$")  # an accountant's minus
 PATTERNS = {
@@ -33,12 +30,6 @@ def number_in(cell: object, mark: str) -> tuple[float, str] | None:
     value = float(f"{whole}.{found['fraction'] or 0}{found['power'] or ''}")
     value *= -1 if found["minus"] or found["sign"] not in "+" else 1
     return value / (100 if found["after"] == "%" else 1), found["before"] or found["after"]
-
-
-def one_of_each_shape(cells: Iterable[Cell]) -> list[Cell]:
-    """Cells have one shape if they differ only in their digits, other than a leading zero."""
-    texts = ((str(cell), cell) for cell in cells)
-    return list({(t.translate(NINES), t.lstrip("-")[:1] == "0"): c for t, c in texts}.values())
 
 
 def marks_that_fit(cells: Collection[object]) -> set[str]:

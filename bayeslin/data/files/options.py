@@ -52,6 +52,8 @@ class Options:
                 "--thousands must be a comma, a point, a space or an apostrophe, and not the "
                 f"decimal mark, but got {self.thousands!r}."
             )
+        if self.date_format not in (None, "ISO8601") and "%" not in str(self.date_format):
+            raise InputError(f"--date-format must be like '%d/%m/%Y', not {self.date_format!r}.")
         return replace(
             self,
             encoding="utf-8-sig" if encoding == "utf-8" else encoding,

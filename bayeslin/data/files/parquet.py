@@ -34,8 +34,7 @@ def _read(groups: range, above: int, piece: Piece, needed: Collection[str]) -> p
         frame.index = pd.RangeIndex(above + 1, above + 1 + len(frame), name=ROW)
     frame = frame.iloc[max((piece.options.first_row or 1) - 1 - above, 0) :].rename(columns=str)
     for name, column in frame.items() if (na := piece.options.na) else ():
-        numbers = pd.to_numeric(na, errors="coerce") if column.dtype.kind in "iuf" else []
-        frame[name] = column.mask(column.astype(str).isin(na) | column.isin(numbers))
+        frame[name] = column.mask(column.astype(str).isin(na))
     return frame
 
 

@@ -57,7 +57,7 @@ class Piece:
     def read(
         self, needed: Collection[str], cells: pd.DataFrame | None = None
     ) -> tuple[pd.DataFrame, Sums]:
-        """The rows as their spellings say. A faulty column that is not needed stays as it is."""
+        """The rows as their spellings say. A faulty column that is not needed stays text."""
         cells = self.cells(needed) if cells is None else cells
         columns = dict(cells.items())
         for name in filter(self.spellings.__contains__, cells):
@@ -67,6 +67,7 @@ class Piece:
             except InputError:
                 if name in needed:
                     raise
+                columns[name] = columns[name].astype(object)
         for name, value in self.constants.items():
             codes = np.full(len(cells), -1 if value == NO_VALUE else 0)
             columns.setdefault(name, pd.Categorical.from_codes(codes, [value]))

@@ -1,6 +1,5 @@
 """Read a table from a file as people save it: count the cells, judge the columns, convert them."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -10,13 +9,11 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from bayeslin.data.files.cells import tally_of
-from bayeslin.data.files.dates import as_dates
-from bayeslin.data.files.judging import Tally, judged, thinned
-from bayeslin.data.files.numbers import marks_that_fit
+from bayeslin.data.files.judging import given_formats, judged
 from bayeslin.data.files.options import Options
 from bayeslin.data.files.pieces import Piece, explained, has_labels
 from bayeslin.data.files.source import pieces_of
+from bayeslin.data.files.tallies import Tally, tally_of
 from bayeslin.data.files.totals import Sums
 from bayeslin.data.notation import are_codes
 from bayeslin.data.spelling import Spelling, as_attrs, require_as_trained, units_clash
@@ -85,7 +82,7 @@ def read_whole(pieces: Iterable[Piece], needed: Collection[str]) -> pd.DataFrame
     frames, files, needed = [], [], set(needed)
     for piece in pieces:
         cells = piece.cells(needed)
-        files.append(settled(piece, tallies_of(piece, needed, cells), needed))
+        files.append(settled(piece, tallies_of(piece, cells), needed))
         frame, sums = files[-1].read(needed, cells)
         refuse_total(piece, sums)
         frames.append(frame)
@@ -104,22 +101,21 @@ def refuse_total(piece: Piece, sums: Sums) -> None:
             sums.refuse_total(piece.options.footer_rows)
 
 
-def tallies_of(piece: Piece, needed: Collection[str], cells: pd.DataFrame | None = None) -> Tallies:
-    """The piece's cells by column. Those of the head show how parsed numbers were written."""
-    tallies = {}
-    for name, column in (piece.cells(needed) if cells is None else cells).items():
-        is_open = not piece.is_typed or name in piece.options.text or column.dtype.kind in "iuf"
+def tallies_of(piece: Piece, cells: pd.DataFrame) -> Tallies:
+    """Of a typed file's columns, only numbers and text are open to another reading."""
+    options, tallies = piece.options, {}
+    for name, column in cells.items():
+        is_open = not piece.is_typed or name in options.text or column.dtype.kind in "iuf"
         if is_open or infer_dtype(column) == "string":
-            tallies[name] = tally_of(column)
-            tallies[name].update(dict.fromkeys(piece.head.get(name, ()), 0))
+            old = piece.spellings.get(name, Spelling(name))
+            na, formats = (*old.na, *options.na), given_formats(options, old)
+            with explained(piece.path):
+                tallies[name] = tally_of(column, piece.head.get(name, []), na, formats)
     return tallies
 
 
 def added(first: Tallies, second: Tallies) -> Tallies:
-    """The tallies of two pieces of one file. The first is changed."""
-    for name, tally in second.items():
-        first.setdefault(name, Counter()).update(tally)
-    return {name: thinned(tally) for name, tally in first.items()}
+    return {n: first.get(n, Tally()) + second.get(n, Tally()) for n in first | second}
 
 
 def settled(piece: Piece, tallies: Mapping[str, Tally], needed: Collection[str]) -> Piece:
@@ -135,14 +131,13 @@ def settled(piece: Piece, tallies: Mapping[str, Tally], needed: Collection[str])
 
 def _is_asked(name: str, tally: Tally, piece: Piece) -> bool:
     """Whether to judge a typed column. Text stays text unless an option or a fit describes it."""
-    options, texts = piece.options, [cell for cell in tally if isinstance(cell, str)]
-    kind = piece.spellings.get(name, Spelling(name)).kind
+    options, kind = piece.options, piece.spellings.get(name, Spelling(name)).kind
     return bool(
-        (tally and not texts)
+        any(not isinstance(cell, str) for cell in tally.numbers)
         or name in (*options.text, *options.numbers)
         or kind in ("numbers", "dates")
-        or (options.decimal and marks_that_fit(texts) and not are_codes(texts))
-        or (options.date_format and as_dates(texts, options.date_format).notna().any())
+        or (options.decimal and not tally.words and not are_codes(tally.levels))
+        or options.date_format in tally.formats
     )
 
 

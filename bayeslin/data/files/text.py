@@ -5,76 +5,75 @@ import io
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
-from itertools import islice
+from itertools import compress, count, islice
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, TextIO
+from typing import NamedTuple, TextIO
 
 import pandas as pd
 
-from bayeslin.data.files.dates import as_dates
+from bayeslin.data.files.cells import TRUTH
+from bayeslin.data.files.dates import are_dotted_months, as_dates
 from bayeslin.data.files.layout import names_in, uneven
-from bayeslin.data.files.numbers import marks_that_fit, one_of_each_shape
-from bayeslin.data.files.options import MISSING_MARKS, SPACES, Options
+from bayeslin.data.files.numbers import marks_that_fit
+from bayeslin.data.files.options import MISSING_MARKS, OTHER_MARK, SPACES, Options
 from bayeslin.data.files.pieces import ROW, Piece, named
 from bayeslin.data.notation import are_codes
 from bayeslin.errors import InputError
 
 CANDIDATES = ("\t", ";", "|", ",")  # a tie goes to the one least likely inside a cell
 SAMPLE_CELLS = 50_000  # of the head, at most, that tell which columns pandas may parse as numbers
+MAX_CELL_LINES = 10_000  # beyond these, an odd quote is taken for an inch mark
 QUOTE = "Row {} opens a quote that runs on into other rows. Close the quote, or remove it."
 
 
 class Span(NamedTuple):
     """Some whole rows of a text file."""
 
-    start: int  # in bytes
-    stop: int | None
-    above: int  # rows before the first values
-    skip: int  # those of them that are inside the span
+    start: int  # a position for `seek`
+    first_row: int
+    length: int | None = None  # in characters; the last span runs to the end
 
 
 def text_pieces(path: Path, options: Options, size: int | None) -> Iterator[Piece]:
-    """The file in pieces of about `size` bytes, or whole."""
+    """The file in pieces of about `size` characters, or whole."""
     with path.open(encoding=options.encoding) as file:
         lines = list(islice(file, options.head_rows))
-    if any("\0" in line for line in lines):
-        raise UnicodeError
-    options = replace(options, separator=options.separator or _separator(lines))
-    rows = [[cell.strip() for cell in row] for row in _split(lines, options.separator)]
-    if len(lines) == options.head_rows:
-        rows.pop()  # a quoted cell with line breaks may have been cut
-    header, skip = names_in(rows, options)
+        if any("\0" in line for line in lines):
+            raise UnicodeError
+        options = replace(options, separator=options.separator or _separator(lines))
+        rows = [[cell.strip() for cell in row] for row in _split(lines, options.separator)]
+        if len(lines) == options.head_rows:
+            rows.pop()  # a quoted cell with line breaks may have been cut
+        header, skip = names_in(rows, options)
+        file.seek(0)
+        list(islice(_split(iter(file.readline, ""), options.separator), skip))
+        spans = _spans(file, skip + 1, size)
     body = list(filter(any, rows[skip:]))[: -options.footer_rows or None]
-    body = body[: SAMPLE_CELLS // len(header) + 1]
-    gaps, end = {*MISSING_MARKS, *options.na}, path.stat().st_size
+    body, gaps = body[: SAMPLE_CELLS // len(header) + 1], {*MISSING_MARKS, *options.na}
     head = {
-        name: one_of_each_shape({row[j] for row in body if j < len(row)} - gaps)
+        name: [row[j] for row in body if j < len(row) and row[j] not in gaps]
         for j, name in enumerate(named(header))
     }
-    for span in _spans(path, options, skip, size or end):
-        length, reader = (span.stop or end) - span.start, partial(_read, span)
-        yield Piece(path, options, header, length, reader, span.stop is None, head=head)
+    length = path.stat().st_size // len(spans)
+    for span in spans:
+        yield Piece(path, options, header, length, partial(_read, span), not span.length, head=head)
 
 
-def _spans(path: Path, options: Options, skip: int, size: int) -> Iterator[Span]:
-    start, above, end = 0, skip, path.stat().st_size
-    with path.open("rb") as file:
-        # In UTF-16 a byte that looks like a line end may be half of a letter.
-        while end - start > 1.5 * size and not options.encoding.startswith(("utf-16", "utf-32")):
-            block = b"".join([*islice(file, skip and skip + 1), file.read(size), file.readline()])
-            rows = block.count(b"\n")
-            if block.count(b'"') % 2:  # the block may end inside a cell that has line breaks
-                file.seek(start)
-                found = _split((line.decode(options.encoding) for line in file), options.separator)
-                ends = (n for n, _ in enumerate(found, 1) if file.tell() - start >= len(block))
-                rows = next(ends, rows)
-            if end - file.tell() < size / 4:  # the last span must hold any footer
-                break
-            yield Span(start, file.tell(), above, skip)
-            start, above, skip = file.tell(), above + rows - skip, 0
-    yield Span(start, None, above, skip)
+def _spans(file: TextIO, row: int, size: int | None) -> list[Span]:
+    spans, start = [Span(file.tell(), row)], file.tell()
+    while size and (block := file.read(size) + file.readline()):
+        lines, quotes = [block], block.count('"')
+        while quotes % 2 and len(lines) < MAX_CELL_LINES:  # the block may end inside a quoted cell
+            lines.append(file.readline())
+            quotes += lines[-1].count('"')
+        spans.append(Span(start, row, sum(map(len, lines))))
+        start, row = file.tell(), row + block.count("\n") + len(lines) - 1
+    # The last block may hold less than the footer, so it joins the one before it.
+    *others, last = spans[1:-1] or spans[:1]
+    return [*others, last._replace(length=None)]
 
 
 def _split(lines: Iterable[str], separator: str | None, above: int = 0) -> Iterator[list[str]]:
@@ -115,36 +114,32 @@ def _read(span: Span, piece: Piece, needed: Collection[str]) -> pd.DataFrame:
     """Each column as text, but for plain numbers. The head decides the speed, never the values."""
     marks = {name: marks_that_fit(cells) for name, cells in piece.head.items()}
     decimal = piece.options.decimal or ("," if {","} in marks.values() else ".")
-    text = {
-        name for name in marks if decimal not in marks[name] or _needs_text(name, piece, decimal)
-    }
+    dtypes: dict[str, object] = {}
+    for name in marks:
+        if marks[name] == {OTHER_MARK[decimal]} or _needs_text(name, piece, decimal):
+            dtypes[name] = str
+        elif not marks[name]:
+            dtypes[name] = "category"  # which spares a Python object for each row of words
     while True:
-        frame = _parsed(span, piece, decimal, text)
-        words = "".join(cell for name in text for cell in frame[name].dropna().unique().tolist())
-        is_settled = piece.options.decimal or (piece.separator == "," and "," not in words)
-        doubtful = {
+        frame = _parsed(span, piece, decimal, dtypes)
+        texts = [str(cell) for name in dtypes for cell in frame[name].unique().tolist()]
+        is_settled = piece.options.decimal or (piece.separator == "," and "," not in "".join(texts))
+        doubtful = [
             name
-            for name in marks.keys() - text
-            if _hides(frame[name], piece.head[name], bool(is_settled) or len(marks[name]) == 1)
-        }
+            for name in marks
+            if dtypes.get(name) is not str
+            and _hides(frame[name], piece.head[name], bool(is_settled) or len(marks[name]) == 1)
+        ]
         if not doubtful:
             break
-        text |= doubtful
+        dtypes |= dict.fromkeys(doubtful, str)
     # The parser pads a short row in silence, which leaves a gap in the last column.
-    padded = frame[frame[next(filter(None, reversed(piece.header)))].isna()]
-    are_full = padded.empty or _are_full(span, piece, len(frame), words + decimal)
-    if "\n" in words or not are_full or padded.isna().all(axis=1).any():
-        frame = frame.drop(_blank_rows(span, piece), errors="ignore")
+    last = frame[next(filter(None, reversed(piece.header)))]
+    suspects = last.isna() | last.isin([text for text in texts if not text.strip()])
+    if suspects.any() or "\n" in "".join(texts):
+        blank = _blank_rows(span, piece, suspects.tolist())
+        return frame.drop(blank) if blank else frame
     return frame
-
-
-def _are_full(span: Span, piece: Piece, rows: int, inside_cells: str) -> bool:
-    """Whether a count of the separators proves that each row has all its cells."""
-    if (separator := piece.separator or SPACES) in inside_cells + SPACES:
-        return False
-    with _opened(span, piece) as file:
-        blocks = iter(partial(file.read, 2**20), "")
-        return sum(block.count(separator) for block in blocks) == rows * (len(piece.header) - 1)
 
 
 def _needs_text(name: str, piece: Piece, decimal: str) -> bool:
@@ -152,13 +147,14 @@ def _needs_text(name: str, piece: Piece, decimal: str) -> bool:
     head, form, known = piece.head[name], piece.options.date_format, piece.spellings.get(name)
     if known and (known.kind not in ("", "numbers") or known.form not in ("", decimal)):
         return True
-    return (
-        not head or name in piece.options.text or bool(form and as_dates(head, form).notna().all())
-    )
+    is_dated = (form and as_dates(head, form).notna().all()) or are_dotted_months(head)
+    return not head or name in piece.options.text or is_dated or head[0].lower() in TRUTH
 
 
 def _hides(column: pd.Series, head: list[str], has_mark: bool) -> bool:
     """Whether parsing may have lost what a rule needs: a word, a thousands mark or a leading 0."""
+    if isinstance(column.dtype, pd.CategoricalDtype):  # pandas may parse the categories too
+        return column.cat.categories.inferred_type != "string"
     if column.dtype.kind not in ("iuf" if has_mark else "iu"):
         return True
     return are_codes(head) and len(head[0]) > 1 and column.min() < 10 ** (len(head[0]) - 1)
@@ -171,7 +167,14 @@ def _precision() -> dict[str, str]:
     return {} if is_exact else {"float_precision": "round_trip"}
 
 
-def _parsed(span: Span, piece: Piece, decimal: str, text: set[str]) -> pd.DataFrame:
+def _may_have_quotes(piece: Piece) -> bool:
+    """Only a file that is read whole is searched for them."""
+    with piece.path.open("rb") as file:
+        blocks = iter(partial(file.read, 2**18), b"")
+        return piece.size < piece.path.stat().st_size or any(b'"' in block for block in blocks)
+
+
+def _parsed(span: Span, piece: Piece, decimal: str, dtypes: dict[str, object]) -> pd.DataFrame:
     separator, gaps = piece.options.separator, [*MISSING_MARKS, *piece.options.na]
     with _opened(span, piece) as file, warnings.catch_warnings():
         warnings.simplefilter("error", pd.errors.ParserWarning)
@@ -182,55 +185,56 @@ def _parsed(span: Span, piece: Piece, decimal: str, text: set[str]) -> pd.DataFr
                 sep=r"\s+" if separator == SPACES else separator,
                 names=piece.columns,
                 index_col=False,
-                dtype=dict.fromkeys(text, str),
+                dtype=dtypes,
                 decimal=decimal,
-                na_values={name: [""] if name in text else gaps for name in piece.columns},
+                na_values={name: [] if name in dtypes else gaps for name in piece.columns},
                 keep_default_na=False,
-                skipinitialspace=True,
+                skipinitialspace=_may_have_quotes(piece),  # slow, and needed only before a quote
                 skip_blank_lines=False,  # so that the index counts the file's own rows
                 **_precision(),
             )
         except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
-            _blank_rows(span, piece)
+            _blank_rows(span, piece, [])
             raise InputError(
                 f"Its cells cannot be told apart ({str(error).strip()}). Look for a quote that "
                 "is never closed, or give --separator."
             ) from None
-    frame.index = pd.RangeIndex(span.above + 1, span.above + 1 + len(frame), name=ROW)
+    frame.index = pd.RangeIndex(span.first_row, span.first_row + len(frame), name=ROW)
     return frame
 
 
-def _opened(span: Span, piece: Piece) -> TextIO:
-    """The span's text, from its first row of values."""
-    file: BinaryIO = piece.path.open("rb")
-    file.seek(span.start)
-    if span.stop is not None:
-        with file:
-            file = io.BytesIO(file.read(span.stop - span.start))
-    text = io.TextIOWrapper(file, piece.options.encoding)
-    list(islice(_split(text, piece.options.separator), span.skip))
-    return text
+@contextmanager
+def _opened(span: Span, piece: Piece) -> Iterator[TextIO]:
+    with piece.path.open(encoding=piece.options.encoding) as file:
+        file.seek(span.start)
+        yield io.StringIO(file.read(span.length)) if span.length else file
 
 
-def _blank_rows(span: Span, piece: Piece) -> list[int]:
-    """Go through the rows again, and refuse a stray quote or a wrong number of cells."""
+def _blank_rows(span: Span, piece: Piece, suspects: list[bool]) -> list[int]:
+    """Split the suspect rows again, and refuse a stray quote or a wrong number of cells."""
     separator, footer = piece.options.separator or ",", piece.options.footer_rows * piece.is_last
-    least, blank = max(j for j, name in enumerate(piece.header, 1) if name), []
-    short, since = None, 0
     with _opened(span, piece) as file:
-        for number, row in enumerate(_split(file, separator, span.above), span.above + 1):
-            if not (joined := "".join(row)).strip() and joined.count("\n") == 0:
-                blank.append(number)
-                continue
-            if "\n" in joined and any(_holds_rows(c, separator, len(piece.header)) for c in row):
-                raise InputError(QUOTE.format(number))
-            if len(row) > len(piece.header):
-                raise InputError(uneven(number, row, least))
-            if len(row) < least and not short:
-                short = QUOTE.format(number) if "\n" in joined else uneven(number, row, least)
-            since += short is not None
-            if short and since > footer:
-                raise InputError(short)
+        lines = file.readlines()
+    if footer or len(lines) != len(suspects):  # every row counts, or a line need not be a row
+        suspects = [True] * len(lines)
+    rows = _split(compress(lines, suspects), separator, span.first_row - 1)
+    least = max(j for j, name in enumerate(piece.header, 1) if name)
+    blank, short, since = [], None, 0
+    for number, row in zip(compress(count(span.first_row), suspects), rows, strict=False):
+        has_breaks = "\n" in "".join(row)
+        is_gap = row == [""] and not piece.separator  # as pandas writes one in a single column
+        if not ("".join(row).strip() or has_breaks or is_gap):
+            blank.append(number)
+            continue
+        if has_breaks and any(_holds_rows(cell, separator, len(piece.header)) for cell in row):
+            raise InputError(QUOTE.format(number))
+        if len(row) > len(piece.header):
+            raise InputError(uneven(number, row, least))
+        if len(row) < least and not short:
+            short = QUOTE.format(number) if has_breaks else uneven(number, row, least)
+        since += short is not None
+        if short and since > footer:
+            raise InputError(short)
     return blank
 
 
