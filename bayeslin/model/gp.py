@@ -12,6 +12,7 @@ from bayeslin.errors import InputError, UnsupportedError, warn, whole
 from bayeslin.model.covariance import Kernel, LogNormal, listed, shown
 from bayeslin.model.gp_data import LOG_2PI, Level, Observed, merged, spread_out
 from bayeslin.model.gp_defaults import with_defaults
+from bayeslin.model.gp_design import with_every_level, without_copies
 from bayeslin.model.hyperparameters import HalfStudentT, Hyper, describe, is_fixed, log_prior
 from bayeslin.model.kernels import Linear, Matern, resolve_kernel
 from bayeslin.model.likelihoods import Likelihood, NormalNoise
@@ -101,6 +102,9 @@ class GPModel:
                 "A Gaussian process is integrated out exactly, which needs likelihood='normal'. "
                 "For outliers, lower their weights=, or use a linear prior on a spline basis."
             )
+        design = with_every_level(design, prior.kernel or Matern())
+        if sigma is None or not is_fixed(sigma):
+            design = without_copies(design, prior.kernel or Matern())
         if prior.kernel:
             names = design.encoder.names if design.encoder.named else None
             prior = replace(prior, kernel=prior.kernel.ordered(names))

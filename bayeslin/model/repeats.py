@@ -10,8 +10,8 @@ import numpy as np
 
 from bayeslin.data.compression import Moments
 from bayeslin.data.design import Design
+from bayeslin.data.repeats import counted_once, distinct_rows, with_note
 from bayeslin.data.rows import Rows
-from bayeslin.errors import counted
 from bayeslin.model.hyperparameters import Hyper, is_fixed
 from bayeslin.model.linear import LinearModel
 from bayeslin.model.system import system_of
@@ -31,33 +31,22 @@ def without_repeats(model: LinearModel, sigma: Hyper) -> LinearModel:
     found = (_of_rows if isinstance(design.source, Rows) else _of_summary)(model, coefficients)
     if found is None:
         return model
-    copies = counted(model.n - found.moments.n, "row")
-    note = f"Left out as repeats: {copies}. With so many columns, a copy says nothing of the noise."
-    found = replace(found, encoder=replace(design.encoder, notes=(*design.encoder.notes, note)))
     stated = (model.prior, model.likelihood, priors.intercept, sigma, model.standardize)
     return LinearModel.build(found, *stated)
 
 
 def _of_rows(model: LinearModel, coefficients: int) -> Design | None:
-    design, rows = model.design, model.design.source
+    rows = model.design.source
     assert isinstance(rows, Rows)
     values = len(np.unique(rows.y[: 2 * coefficients]))
     if values > coefficients or (values == len(rows) and rows.counts.max() <= 1):
         return None
-    # Equal rows have equal sums of random multiples, and other rows almost never do.
-    multiples = np.random.default_rng(0).random(rows.X.shape[1]) / model.scaling.scale
-    sums = rows.X @ multiples if hasattr(rows.X, "csr") else np.einsum("ij,j->i", rows.X, multiples)
-    _, first, which = np.unique(sums + 1j * rows.y, return_index=True, return_inverse=True)
-    totals = np.bincount(which, rows.counts)
+    first, totals, _ = distinct = distinct_rows(rows, model.scaling.scale)
     # Groups that are each many times the same, with a coefficient each, are a real exact fit.
     is_exact = len(first) == coefficients and totals.min() > 1
     if totals.max() <= 1 or len(first) > coefficients or is_exact or _rank(model) != len(first):
         return None
-    order = np.argsort(first)
-    kept = replace(rows.take(first[order]), counts=np.minimum(totals[order], 1))
-    return replace(
-        design, source=kept, raw=None if design.raw is None else design.raw[first[order]]
-    )
+    return counted_once(model.design, distinct)
 
 
 def _of_summary(model: LinearModel, coefficients: int) -> Design | None:
@@ -67,7 +56,8 @@ def _of_summary(model: LinearModel, coefficients: int) -> Design | None:
         return None
     share = rank / moments.n
     totals = (float(rank), share * moments.weight, share * moments.log_weights)
-    return replace(model.design, source=Moments(*totals, moments.mean, share**0.5 * moments.root))
+    fewer = Moments(*totals, moments.mean, share**0.5 * moments.root)
+    return with_note(replace(model.design, source=fewer), moments.n - rank)
 
 
 def _rank(model: LinearModel) -> int:

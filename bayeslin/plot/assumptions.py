@@ -114,7 +114,8 @@ def _quantiles(ax: Any, fit: Fit, found: Residuals, shown: np.ndarray) -> np.nda
     x[shown], lower, upper = fit.model.likelihood.quantile(q, **found.values)
     ends = x[shown[[0, -1]]]
     ax.plot(ends, ends, color=INK, lw=1)
-    reach = 1.3 * np.abs([*ends, *found.z[order[[0, -1]]]]).max()  # heavy tails would run far
+    extremes = np.append(ends, np.take(found.z, [order[0], order[-1]]))
+    reach = 1.3 * np.abs(extremes).max()  # heavy tails would run far
     lower, upper = np.clip([lower, upper], -reach, reach)
     ax.fill_between(x[shown], lower, upper, color=GREY, alpha=0.3, lw=0)
     return x

@@ -106,7 +106,8 @@ def calibration(
     if X is None:
         found = residuals_to_show(fit)
         sigma = getattr(posterior, "noise_sd", fit.sigma)  # maximum likelihood predicts with this
-        z = found.z[chosen[found.informative[chosen]]] * found.scale / sigma
+        judged = np.compress(found.informative[chosen], chosen)
+        z = found.z[judged] * found.scale / sigma
         rank = fit.model.likelihood.cdf(z, **found.values)
     else:
         rows, rank = rows.take(chosen), np.empty(len(chosen))

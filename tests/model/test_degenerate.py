@@ -85,3 +85,11 @@ def test_a_spline_that_spans_the_intercept_is_refused_with_a_remedy_that_runs(rn
     with pytest.raises(bl.InputError, match="constraints='center'"):
         bl.fit("y ~ cr(x, df=4)", data=table, prior="flat")
     assert len(bl.fit("y ~ cr(x, df=4, constraints='center')", data=table, prior="flat").coef) == 4
+
+
+def test_a_gaussian_process_counts_exact_copies_once(rng):
+    x = rng.uniform(0, 6, 40)
+    y, rows = np.sin(x) + rng.normal(0, 0.3, 40), [*range(40), *range(10)]
+    ours, theirs = (bl.fit(x[at], y[at], prior="gp") for at in (rows, slice(None)))
+    assert ours.sigma == pytest.approx(theirs.sigma) and ours.sigma > 0.2
+    assert bl.fit(x[rows], y[rows] + np.eye(50)[-1], prior="gp").model.n == 50

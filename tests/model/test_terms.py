@@ -97,6 +97,14 @@ def test_the_interval_at_an_unseen_level_is_that_of_a_level_drawn_by_its_share(f
     assert_allclose(theirs.sd, variance**0.5, rtol=0.01)
 
 
+def test_no_level_is_special_to_a_gaussian_process():
+    table = table_of(0, 40)
+    moved, plain = (bl.fit("y ~ x + g + two", data=t, prior="gp") for t in (recoded(table), table))
+    assert_same_predictions(moved, plain, recoded(NEW), tolerance=2e-3)
+    again = bl.fit("y ~ x + g + two", data=table, prior=bl.GP(plain.kernel), sigma=plain.sigma)
+    assert_same_predictions(again, plain, NEW)
+
+
 def test_the_coding_of_a_category_does_not_matter():
     formulas = ("y ~ x * C(g, Sum)", "y ~ x * C(g, Poly)", "y ~ C(g, Treatment('c')) * x")
     for formula in formulas:
