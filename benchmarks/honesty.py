@@ -16,8 +16,6 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from fixed_truths import CASES, LEAST_COVERAGE, Truth, measure
 
-import bayeslin as bl
-
 MODELS = {  # the settings, and the number of runs
     "default": ({}, 400),
     "flat": ({"prior": "flat"}, 400),
@@ -32,6 +30,7 @@ MODELS = {  # the settings, and the number of runs
 ONE_STRENGTH = ("normal", "laplace", "elastic_net")
 LIMITS = {
     *itertools.product(["lone_effect", "lone_effect_wide", "levels_among_noise"], ONE_STRENGTH),
+    *itertools.product(["confounded", "panel"], [*ONE_STRENGTH, "horseshoe"]),
     *itertools.product(["bad_leverage"], MODELS.keys() - {"student_t", "huber"}),
 }
 SHAPES = [(40, 12, 8), (200, 40, 40), (1000, 100, 50), (50, 100, 12)]  # rows, columns and levels
@@ -41,9 +40,8 @@ MAX_ERROR_RATIO = 1.02
 def cell(case, model):
     """The cell's text, and whether its silent misses pass 15% by more than chance."""
     settings, runs = MODELS[model]
-    try:
-        found = measure(case, runs, **settings)
-    except bl.InputError:
+    found = measure(case, runs, **settings)
+    if not (runs := found.runs):
         return "refused", False
     is_short = stats.binom.sf(found.silent * runs - 1, runs, 1 - LEAST_COVERAGE) < 0.05
     is_warned = 1 - found.coverage - found.silent > 0.05

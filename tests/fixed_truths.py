@@ -102,6 +102,34 @@ def lone_effect_wide(rng):
     return _sample("y ~ .", _columns(rng, 60), lambda t: 3 * t.x0, rng, 40, {"x0": 3.0})
 
 
+def confounded(rng):
+    """200 rows, 50 small confounders, and a treatment that they predict: its effect of 0."""
+
+    def draw(rows):
+        table = _columns(rng, 50)(rows)
+        return table.assign(t=table.sum(axis=1) / 50**0.5 + 0.3 * rng.standard_normal(rows))
+
+    return _sample(
+        "y ~ .", draw, lambda t: t.iloc[:, :50].sum(axis=1) / 50**0.5, rng, 200, {"t": 0}
+    )
+
+
+def panel(rng):
+    """40 units of 6 rows, whose effects go with their mean of x: the slope of -1 within them."""
+    levels = _fixed(40)
+
+    def draw(rows):
+        unit = np.arange(rows) % 40
+        return pd.DataFrame(
+            {"x": levels[unit] + rng.normal(0, 0.3, rows), "g": pd.Categorical(unit)}
+        )
+
+    def mean(table):
+        return 2 * levels[table.g.cat.codes] - table.x
+
+    return _sample("y ~ x + g", draw, mean, rng, 240, {"x": -1.0})
+
+
 def bad_leverage(rng):
     """100 rows with a slope of 2, ten of them moved to x near 8 and y near -5: the slope."""
     sample = _sample("y ~ .", _columns(rng, 1), lambda t: 2 * t.x0, rng, 100, {"x0": 2}, sigma=0.5)
@@ -136,7 +164,7 @@ def pure_noise(rng):
 
 CASES = [
     *(first_level, levels_among_noise, interaction, far_origin, lone_effect, lone_effect_wide),
-    *(bad_leverage, repeated_rows, tiny, p_near_n, pure_noise),
+    *(confounded, panel, bad_leverage, repeated_rows, tiny, p_near_n, pure_noise),
 ]
 
 
@@ -146,6 +174,7 @@ class Outcome(NamedTuple):
     coverage: float
     error: float
     silent: float
+    runs: int
 
 
 def _judged(fit, sample):
@@ -161,17 +190,20 @@ def _judged(fit, sample):
 
 
 def measure(case, runs, **settings):
-    """Fit the case this many times. A combination that is refused raises its error."""
+    """Fit the case this many times. A run that is refused misleads no one, and is passed over."""
     rng, found = np.random.default_rng(zlib.crc32(case.__name__.encode())), []
     for seed in range(runs):
         sample = case(rng)
         with warnings.catch_warnings(record=True) as warned:
             warnings.simplefilter("always")
-            fit = bl.fit(sample.formula, data=sample.table, seed=seed, progress=False, **settings)
+            try:
+                fit = bl.fit(sample.formula, sample.table, seed=seed, progress=False, **settings)
+            except bl.InputError:
+                continue
         covered, errors = _judged(fit, sample)
         found.append([covered.mean(), np.mean(errors**2), (not warned) * (1 - covered.mean())])
-    coverage, square, silent = np.mean(found, axis=0)
-    return Outcome(coverage, square**0.5, silent)
+    coverage, square, silent = np.mean(found or [[np.nan] * 3], axis=0)
+    return Outcome(coverage, square**0.5, silent, len(found))
 
 
 class Truth(NamedTuple):

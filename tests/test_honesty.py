@@ -3,25 +3,18 @@
 import fixed_truths
 import pytest
 from fixed_truths import CASES, LEAST_COVERAGE, Truth, measure
-from scipy import stats
-
-
-def assert_honest(found, runs):
-    """The share of silent misses is not above 15% by more than chance."""
-    assert stats.binom.sf(found.silent * runs - 1, runs, 1 - LEAST_COVERAGE) > 0.01
 
 
 @pytest.mark.parametrize("case", [c for c in CASES if c is not fixed_truths.bad_leverage])
 def test_the_default_covers_a_fixed_truth(case):
     found = measure(case, 60)
-    assert_honest(found, 60)
+    assert found.runs == 60 and found.coverage >= LEAST_COVERAGE
     assert found.silent == pytest.approx(1 - found.coverage)  # and not by warning
 
 
 def test_student_t_covers_the_slope_under_bad_leverage():
-    found = measure(fixed_truths.bad_leverage, 10, likelihood="student_t", draws=400, chains=2)
-    assert_honest(found, 10)
-    assert found.error < 0.2
+    found = measure(fixed_truths.bad_leverage, 20, likelihood="student_t", draws=400, chains=2)
+    assert found.coverage >= LEAST_COVERAGE and found.error < 0.2
 
 
 def test_the_measure_catches_plain_ridge_on_a_lone_effect():

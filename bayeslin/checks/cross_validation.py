@@ -168,6 +168,8 @@ def _shared_counts(fits: Any) -> np.ndarray:
                 " Each fit left out the rows with a gap in its own columns, so drop those of them "
                 "all first, by data.dropna(subset=columns), or give missing='fill'."
             )
+        elif len(theirs) != len(ours):
+            remedy += " If a summary says that repeats were left out, use data.drop_duplicates()."
         raise InputError(
             f"{first!r} and {name!r} {cause}, so their densities cannot be compared. {remedy}"
         )

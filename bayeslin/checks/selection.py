@@ -14,6 +14,7 @@ import numpy as np
 from bayeslin.checks.importance import good_k, log_sum, psis, require_draws
 from bayeslin.checks.inputs import require_linear, some, thinned
 from bayeslin.data.encoding import Encoder
+from bayeslin.data.monomials import powers_of
 from bayeslin.errors import whole
 from bayeslin.model.linear import LinearModel
 from bayeslin.results.fit import Fit
@@ -116,9 +117,15 @@ class _Terms(NamedTuple):
         named = {own: term for term, own in factors.items()}
         expressions = [factor.expression for factor in recipe.factors]
         plain = {e.columns[0]: j for j, e in enumerate(expressions) if e.is_column}
+        powers = {j: powers_of(e) for j, e in enumerate(expressions) if not e.is_column}
+        powers = dict(sorted(powers.items(), key=lambda item: item[1].total()))
         for term, own in factors.items():
             used = (name for j in sorted(own) for name in expressions[j].columns)
             parts = [(plain[name],) for name in used if name in plain]
+            if len(own) == 1:  # x**3 comes after x**2
+                parts += [
+                    (j,) for j, lower in powers.items() if lower < powers.get(min(own), lower)
+                ]
             smaller = (part for size in range(len(own)) for part in combinations(sorted(own), size))
             found = (named.get(frozenset(part), term) for part in chain(parts, smaller))
             parents[term] = [name for name in dict.fromkeys(found) if name != term]

@@ -1,4 +1,4 @@
-"""Find the rows that are exact copies of others, and keep one of each."""
+"""Find the rows that are copies of others, and keep one of each."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,26 +7,39 @@ import numpy as np
 
 from bayeslin.data.design import Design
 from bayeslin.data.rows import Rows
-from bayeslin.data.sparse import SparseRows
 from bayeslin.errors import counted
+
+ALIKE = 1e-5  # in sds: a copy may have been rounded, as by a file or by single precision
 
 
 class Distinct(NamedTuple):
-    """Where each distinct row of [X, y] first occurs, its total count, and how many x there are."""
+    """The distinct rows of [X, y], in the order in which they occur."""
 
-    first: np.ndarray
-    totals: np.ndarray
-    places: int
+    first: np.ndarray  # the position of each
+    totals: np.ndarray  # its count, with those of its copies
+    which: np.ndarray  # for every row, the distinct row that it is
+    places: int  # how many distinct x there are
+
+
+def groups_of(values: np.ndarray) -> np.ndarray:
+    """A number for each value, which those share that are alike."""
+    order, found = np.argsort(values), np.zeros(len(values), dtype=int)
+    found[order[1:]] = np.cumsum(np.diff(values[order]) > ALIKE * values.std())
+    return found
 
 
 def distinct_rows(rows: Rows, scale: np.ndarray) -> Distinct:
-    """Equal rows have equal sums of random multiples, and other rows almost never do."""
-    X, multiples = rows.X, np.random.default_rng(0).random(len(scale)) / scale
-    # A BLAS product could round equal rows differently.
-    sums = X @ multiples if isinstance(X, SparseRows) else np.einsum("ij,j->i", X, multiples)
-    _, first, which = np.unique(sums + 1j * rows.y, return_index=True, return_inverse=True)
+    """Like rows have like sums of random multiples, and other rows almost never do."""
+    multiples = np.random.default_rng(0).standard_normal((len(scale), 2)) / scale[:, None]
+    sums = rows.X @ multiples
+    places = np.unique(
+        groups_of(sums[:, 0]) * len(rows) + groups_of(sums[:, 1]), return_inverse=True
+    )[1]
+    keys = places * len(rows) + groups_of(rows.y)
+    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
     order = np.argsort(first)
-    return Distinct(first[order], np.bincount(which, rows.counts)[order], len(np.unique(sums)))
+    which = np.argsort(order)[which]
+    return Distinct(first[order], np.bincount(which, rows.counts), which, int(places.max()) + 1)
 
 
 def counted_once(design: Design, distinct: Distinct) -> Design:
@@ -38,7 +51,7 @@ def counted_once(design: Design, distinct: Distinct) -> Design:
 
 def with_note(design: Design, copies: float) -> Design:
     note = (
-        f"Left out as repeats: {counted(copies, 'row')}. This model can fit any y, so an exact "
-        "copy says nothing of the noise."
+        f"Left out as repeats: {counted(copies, 'row')}. This model can fit any y, so a copy "
+        "says nothing of the noise."
     )
     return replace(design, encoder=replace(design.encoder, notes=(*design.encoder.notes, note)))

@@ -32,8 +32,8 @@ class Scaling:
 def is_constant(spread: np.ndarray, size: np.ndarray) -> np.ndarray:
     """Whether numbers of this size differ only by rounding.
 
-    The difference of two large numbers keeps few digits, as the steps of a clock show. So values
-    that agree to nine digits are one value, unless they differ as much as ids or timestamps do.
+    The difference of two larger numbers has lost some digits. So values that agree to nine digits
+    are one value, unless they differ as much as ids or timestamps do.
     """
     agree = spread <= np.minimum(AGREEING_DIGITS * size, SMALLEST_DIFFERENCE)
     return agree | (spread <= 4 * EPS * size)

@@ -31,9 +31,12 @@ def with_held_sigma(model: LinearModel) -> LinearModel:
         )
     share = np.average(resistant.fit.leverage, weights=rows.counts * ~resistant.far)
     # The usual estimate makes no allowance for the rows' own pull on flat coefficients. Shrunk
-    # ones can be many more, so their pull is allowed for.
+    # ones can be many more, so their pull is allowed for, and so is the doubt about a sigma from
+    # a handful of rows.
     flat = (len(model.flat) + (model.priors.intercept is not False)) / model.n
-    allowance = np.sqrt(max(1 - flat, 0) / (1 - share)) if len(model.priors.shrunk) else 1.0
+    allowance, dof = 1.0, max(model.n * (1 - share), 1)
+    if len(model.priors.shrunk):
+        allowance = np.sqrt(max(1 - flat, 0) / (1 - share)) * (1 + 12 / dof**2)
     residuals, sigma = resistant.fit.residuals, resistant.first_sigma
     limits = max(resistant.sigma * min(2 * share, 1) ** 0.5, rounding(rows)), 2 * sigma
     for _ in range(MAX_ROUNDS):

@@ -11,10 +11,12 @@ from dataclasses import replace
 from functools import partial
 from math import lgamma
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from bayeslin.data.design import Design
+from bayeslin.data.repeats import distinct_rows
 from bayeslin.data.rows import Rows
 from bayeslin.inference.weighted import WeightedFit, deviation, median, rounding
 from bayeslin.model.likelihoods import NormalNoise
@@ -50,9 +52,21 @@ class Resistant(NamedTuple):
         return bool(np.count_nonzero(system.spectrum.values) >= system.dof - far)
 
 
+# Settling a model and fitting it need the same resistant fit, unless more columns have become free.
+_found: WeakKeyDictionary[Design, tuple[list[int], Resistant]] = WeakKeyDictionary()
+
+
 def resistant_fit(model: LinearModel) -> Resistant:
     """Whatever the model's prior is, the columns that it shrinks get a ridge of learned tau."""
-    ridge, rows = as_ridge(model), model.design.rows
+    design, free = model.design, model.priors.free.tolist()
+    if design not in _found or _found[design][0] != free:
+        _found[design] = free, _search(model)
+    return _found[design][1]
+
+
+def _search(model: LinearModel) -> Resistant:
+    ridge = _sharing_counts(as_ridge(model))
+    rows = ridge.design.rows
     # On large data the search reads only some rows, which are spread evenly over the ranks of y.
     step = max(len(rows) // (SEARCHED_ROWS + 5 * rows.X.shape[1]), 1)
     some = np.argsort(rows.y)[step // 2 :: step]
@@ -69,6 +83,19 @@ def resistant_fit(model: LinearModel) -> Resistant:
     if _stand_out(now, plain):
         return now
     return Resistant(plain, np.zeros(len(rows), dtype=bool), plain.sigma)
+
+
+def _sharing_counts(model: LinearModel) -> LinearModel:
+    """Let the copies of a row count as one, or each would vouch for the others.
+
+    If most rows are copies, the data are discrete, and their counts are what says who agrees.
+    """
+    rows = model.design.rows
+    distinct = distinct_rows(rows, model.scaling.scale)
+    if distinct.totals.max() <= 1 or 2 * len(distinct.first) < model.n:
+        return model
+    shared = replace(rows, counts=rows.counts / np.maximum(distinct.totals, 1)[distinct.which])
+    return replace(model, design=Design(model.design.encoder, shared), n=shared.counts.sum())
 
 
 def _stand_out(now: Resistant, plain: WeightedFit) -> bool:
@@ -122,9 +149,8 @@ def as_ridge(model: LinearModel) -> LinearModel:
     if not model.priors.is_wide.any():
         return ridge
     # The default prior is a ridge already, and keeps the columns that it has widened.
-    return replace(
-        ridge, priors=model.priors._replace(sigma=ridge.priors.sigma, intercept=intercept)
-    )
+    priors = model.priors._replace(sigma=ridge.priors.sigma, intercept=intercept)
+    return replace(ridge, priors=priors, basis=model.basis)
 
 
 def _starts(model: LinearModel) -> Iterator[np.ndarray]:

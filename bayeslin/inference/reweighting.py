@@ -196,7 +196,8 @@ def _pulled_message(model: LinearModel, resistant: Resistant) -> str:
     return (
         "Most rows agree on another fit. Outliers can pull even a robust fit away if they are "
         f"many, or lie far out among the columns, and these rows did: {named}. Correct or drop "
-        f"them if they are wrong, or try the heavier tails of likelihood={heavier}."
+        f"them if they are wrong, or try the heavier tails of likelihood={heavier}. If they are "
+        "many and real, the model may lack a log or a term, which bl.check looks for."
     )
 
 

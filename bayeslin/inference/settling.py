@@ -20,5 +20,6 @@ def settled_model(model: LinearModel, has_default_prior: bool, sigma: Hyper) -> 
     if has_default_prior:  # outliers must have no say in which effects are large
         resistant = resistant_fit(model).fit
         found = widened(weighted(model, resistant.weights, sigma=resistant.marginal.priors.sigma))
-        model = replace(model, priors=found.model.priors._replace(sigma=model.priors.sigma))
+        priors = found.model.priors._replace(sigma=model.priors.sigma)
+        model = replace(model, priors=priors, basis=found.model.basis)
     return with_held_sigma(model)

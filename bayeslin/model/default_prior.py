@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayeslin.model.confounding import LeastSquares, unconfounded
 from bayeslin.model.hyperparameters import is_fixed, log_prior
 from bayeslin.model.linear import LinearModel
 from bayeslin.model.spectrum import Spectrum, spectrum_of
@@ -50,18 +51,24 @@ class Choice(NamedTuple):
 
 def widened(model: LinearModel) -> System:
     """The system of this model with normal noise, once its columns have the priors they need."""
-    system = system_of(model)
+    search = Search(system_of(model))
+    if not search.has_choices:
+        return search.system
+    unshrunk = LeastSquares.of(search.system)
     for _ in range(MAX_ROUNDS):
-        if system.A.shape[1] < 2 or system.dof < 2 or system.is_exact:
-            break
-        search = Search(system)
         best = max([search.columns(), *search.terms()], key=lambda proposal: proposal.gain)
         if best.gain <= 0:
             break
-        system = system_of(_with_wide(system.model, best))
-        if not search.groups:  # the search among single columns has run to its end
+        model, has_groups = _with_wide(model, best), bool(search.groups)
+        del search  # on wide data it holds several arrays as large as X
+        search = Search(system_of(model))
+        # Without groups, the search among single columns has run to its end.
+        if not (has_groups and search.has_choices):
             break
-    return system
+    if unshrunk is None or search.system.is_exact:
+        return search.system
+    final = unconfounded(search.system, search.penalty, unshrunk, SLAB)
+    return search.system if final is model else system_of(final)
 
 
 def _with_wide(model: LinearModel, proposal: Proposal) -> LinearModel:
@@ -90,6 +97,10 @@ class Search:
     @property
     def spectrum(self) -> Spectrum:
         return self.system.spectrum
+
+    @property
+    def has_choices(self) -> bool:
+        return self.system.A.shape[1] > 1 and self.system.dof >= 2 and not self.system.is_exact
 
     @cached_property
     def penalty(self) -> float:

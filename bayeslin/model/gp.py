@@ -103,7 +103,7 @@ class GPModel:
                 "For outliers, lower their weights=, or use a linear prior on a spline basis."
             )
         design = with_every_level(design, prior.kernel or Matern())
-        if sigma is None or not is_fixed(sigma):
+        if prior.inducing is None and (sigma is None or not is_fixed(sigma)):
             design = without_copies(design, prior.kernel or Matern())
         if prior.kernel:
             names = design.encoder.names if design.encoder.named else None

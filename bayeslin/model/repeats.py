@@ -6,11 +6,9 @@ that the noise is zero, and any bootstrap sample of wide data has such copies.
 
 from dataclasses import replace
 
-import numpy as np
-
 from bayeslin.data.compression import Moments
 from bayeslin.data.design import Design
-from bayeslin.data.repeats import counted_once, distinct_rows, with_note
+from bayeslin.data.repeats import counted_once, distinct_rows, groups_of, with_note
 from bayeslin.data.rows import Rows
 from bayeslin.model.hyperparameters import Hyper, is_fixed
 from bayeslin.model.linear import LinearModel
@@ -28,23 +26,26 @@ def without_repeats(model: LinearModel, sigma: Hyper) -> LinearModel:
     if is_known or shrinks_anyway or not len(priors.shrunk):
         return model
     coefficients = len(design.encoder.names) + (priors.intercept is not False)
-    found = (_of_rows if isinstance(design.source, Rows) else _of_summary)(model, coefficients)
+    found = (_of_rows if design.has_rows else _of_summary)(model, coefficients)
     if found is None:
         return model
     stated = (model.prior, model.likelihood, priors.intercept, sigma, model.standardize)
-    return LinearModel.build(found, *stated)
+    fewer = LinearModel.build(found, *stated)
+    system = system_of(fewer)
+    return fewer if system.rank >= system.dof and system.b.any() else model
 
 
 def _of_rows(model: LinearModel, coefficients: int) -> Design | None:
+    """The distinct rows, if there are copies and the coefficients are as many."""
     rows = model.design.source
     assert isinstance(rows, Rows)
-    values = len(np.unique(rows.y[: 2 * coefficients]))
+    values = groups_of(rows.y[: 2 * coefficients]).max() + 1
     if values > coefficients or (values == len(rows) and rows.counts.max() <= 1):
         return None
-    first, totals, _ = distinct = distinct_rows(rows, model.scaling.scale)
+    first, totals, *_ = distinct = distinct_rows(rows, model.scaling.scale)
     # Groups that are each many times the same, with a coefficient each, are a real exact fit.
     is_exact = len(first) == coefficients and totals.min() > 1
-    if totals.max() <= 1 or len(first) > coefficients or is_exact or _rank(model) != len(first):
+    if totals.max() <= 1 or len(first) > coefficients or is_exact:
         return None
     return counted_once(model.design, distinct)
 
@@ -52,17 +53,12 @@ def _of_rows(model: LinearModel, coefficients: int) -> Design | None:
 def _of_summary(model: LinearModel, coefficients: int) -> Design | None:
     """Without the rows, an exact fit of no more rows than coefficients is put down to repeats."""
     moments = model.design.moments
-    if moments.n > coefficients or not (rank := _rank(model)) or rank >= moments.n:
+    if moments.n > coefficients:
         return None
-    share = rank / moments.n
-    totals = (float(rank), share * moments.weight, share * moments.log_weights)
-    fewer = Moments(*totals, moments.mean, share**0.5 * moments.root)
-    return with_note(replace(model.design, source=fewer), moments.n - rank)
-
-
-def _rank(model: LinearModel) -> int:
-    """How many independent rows there are, or 0 unless the columns and a varying y fit exactly."""
     system = system_of(model)
-    if not system.b.any() or not system.leaves_no_residual:
-        return 0
-    return round(model.n - system.dof) + system.rank
+    if not system.is_exact or (copies := system.dof - system.rank) <= 0:
+        return None
+    share = 1 - copies / moments.n
+    totals = (moments.n - copies, share * moments.weight, share * moments.log_weights)
+    fewer = Moments(*totals, moments.mean, share**0.5 * moments.root)
+    return with_note(replace(model.design, source=fewer), copies)

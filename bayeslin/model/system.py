@@ -140,6 +140,14 @@ class System:
         unseen = self.unseen(self._squared_loadings(), along)
         return Affine(model.from_basis(self._base), along, unseen, noise)
 
+    def moments_at(self, k: float) -> tuple[np.ndarray, np.ndarray]:
+        """Under the ridge penalty k, the mean of each of the prior's coefficients, and its variance
+        over sigma^2."""
+        spectrum, unshrunk, unit = self.spectrum, self.unshrunk, self.model.priors.unit
+        free = (unshrunk.slope @ spectrum.V) ** 2 @ (1 / (spectrum.values**2 + k))
+        variance = self._placed(spectrum.variances(k) / unit**2, free + (unshrunk.root**2).sum(1))
+        return self._on_basis(spectrum.ridge(k))[1], variance
+
     def _squared_loadings(self) -> np.ndarray:
         """For each coefficient, the squared length of its loadings on w, which are never formed."""
         model, unit, slope = self.model, self.model.priors.unit, self.unshrunk.slope
@@ -276,6 +284,7 @@ def _free_directions(
     U, values, Vt = np.linalg.svd(columns / scale, full_matrices=False)
     origins = model.to_basis(scaling.centre)[free] / scale
     is_seen = _is_seen(values, Vt.T, origins * np.sqrt(model.design.moments.weight))
+    is_seen |= not len(model.flat)  # a wide prior decides what the rows cannot
     U, values, Vt, rank = U[:, is_seen], values[is_seen], Vt[is_seen], int(is_seen.sum())
     if components and components > rank:
         raise InputError(f"components={components}, but the columns span only {rank}. Give fewer.")
@@ -285,7 +294,7 @@ def _free_directions(
     dependent: tuple[str, ...] = ()
     if not components and rank < len(free):
         tangled = free[np.sum(V**2, axis=1) < 1 - 1e-10]
-        dependent = tuple(model.design.encoder.names[j] for j in tangled)
+        dependent = tuple(model.basis_names[j] for j in tangled)
         # Of all the solutions, keep the shortest in the user's units, as a pseudo-inverse does.
         span = np.linalg.qr(V * scale[:, None])[0]
         root = span @ (span.T @ root)

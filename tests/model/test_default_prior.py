@@ -1,5 +1,6 @@
 """The default prior is ridge, but for the few columns or terms that ridge cannot hold."""
 
+import fixed_truths
 import numpy as np
 import numpyro.distributions as dist
 import pandas as pd
@@ -95,6 +96,29 @@ def test_a_category_among_idle_columns_gets_its_own_strength(rng):
     fit = bl.fit(table, effects[table.g.cat.codes] + rng.standard_normal(500))
     assert fit.model.wide_names == ["g"]
     assert fit.sigma == pytest.approx(1, abs=0.1)
+
+
+def test_a_panel_has_the_slope_of_least_squares_although_its_levels_are_pooled(rng):
+    table = fixed_truths.panel(rng).table
+    fit, within = bl.fit("y ~ x + g", table), bl.fit("y ~ x + g", table, method="ols")
+    assert "x apart from the rest" in fit.model.wide_names
+    assert abs(fit.coef[0] - within.coef[0]) < 0.3 * within.coef_sd[0]
+    assert fit.coef_sd[0] == pytest.approx(within.coef_sd[0], rel=0.1)
+    assert bl.fit("y ~ x + g", table, prior="normal").coef[0] > within.coef[0] + 3 * fit.coef_sd[0]
+
+
+def test_a_fit_that_was_freed_of_confounding_is_sampled_saved_and_checked(rng, tmp_path):
+    table = pd.DataFrame(rng.standard_normal((1000, 40))).add_prefix("x")
+    total = table.sum(axis=1) / 40**0.5
+    table = table.assign(t=total + rng.normal(0, 0.2, 1000), y=total + rng.normal(size=1000))
+    fit = bl.fit(table, "y")
+    assert "t apart from the rest" in fit.model.wide_names
+    drawn = bl.fit(table, "y", method="nuts")
+    assert_draws_match(drawn.idata.posterior["coef"], fit.coef, fit.coef_sd)
+    fit.save(tmp_path / "fit.nc")
+    assert_allclose(bl.load(tmp_path / "fit.nc").summary(), fit.summary())
+    assert bl.loo(fit).elpd == pytest.approx(bl.loo(drawn).elpd, abs=1)
+    assert len(bl.plot.prior_posterior(fit)) == 9
 
 
 def test_one_wild_row_does_not_free_its_level(rng):

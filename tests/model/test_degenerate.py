@@ -93,3 +93,25 @@ def test_a_gaussian_process_counts_exact_copies_once(rng):
     ours, theirs = (bl.fit(x[at], y[at], prior="gp") for at in (rows, slice(None)))
     assert ours.sigma == pytest.approx(theirs.sigma) and ours.sigma > 0.2
     assert bl.fit(x[rows], y[rows] + np.eye(50)[-1], prior="gp").model.n == 50
+
+
+def test_a_copy_that_was_rounded_is_still_a_copy(wide):
+    X, y = (np.concatenate([part, part[:5].astype(np.float32)]) for part in wide)
+    assert bl.fit(X, y).sigma == pytest.approx(bl.fit(*wide).sigma)
+
+
+def test_the_default_prior_fits_dependent_columns_far_from_their_origin(rng):
+    seconds, noise = rng.uniform(0, 3600, 200), rng.normal(0, 0.001, 200)
+    clock = 1.7e9 + seconds
+    X = np.column_stack([clock, 1000 * clock, rng.standard_normal((200, 8))])
+    assert bl.fit(X, seconds / 100 + noise).sigma == pytest.approx(noise.std(), rel=0.05)
+
+
+def test_copies_do_not_vouch_for_each_other_in_a_robust_fit(rng):
+    X = rng.standard_normal((120, 5)) @ rng.standard_normal((5, 70))
+    X += 0.01 * rng.standard_normal(X.shape)
+    y, rows = 100 * (X[:, 0] - X[:, 1:6].mean(axis=1)) + rng.normal(size=120), np.arange(160) % 120
+    once, copied = (
+        bl.fit(X[at], y[at], likelihood="huber", method="map") for at in (slice(None), rows)
+    )
+    assert copied.sigma == pytest.approx(once.sigma, rel=0.3)

@@ -16,6 +16,7 @@ from bayeslin.model.gp_data import Observed
 from bayeslin.results.gp import GPHistory, GPPoint
 
 FIRST_ROWS, SECOND_ROWS, GROWTH = 200, 600, 5
+FEW_HYPERPARAMETERS = 12
 ROUGH = 1e-2  # the gain in log density that is not worth a step, while comparing peaks
 RIVAL = 5.0  # a peak this close to the highest, in log density, is tried on more rows
 
@@ -35,9 +36,15 @@ def best_point(
 
 def point_at(objective: Objective, trail: Any, history: bool, fault: str | None) -> GPPoint:
     """The fit at the end of an optimizer's trail of logarithms, with any fault as a warning."""
-    if fault:
-        warn(fault, ConvergenceWarning)
-    point = GPPoint.at(objective.model, objective.values(trail[-1]), (fault,) if fault else ())
+    notes, count, rows = [fault] if fault else [], len(trail[-1]), objective.model.n
+    if count > max(rows / 2, FEW_HYPERPARAMETERS):
+        notes.append(
+            f"{count} hyperparameters were tuned on {rows:,.0f} rows, so they may fit the noise "
+            "and leave the bands too narrow. Use method='nuts', which averages over them."
+        )
+    for note in notes:
+        warn(note, ConvergenceWarning)
+    point = GPPoint.at(objective.model, objective.values(trail[-1]), tuple(notes))
     if history:
         with threads_for(objective.data):
             losses = np.array([-objective(logs)[0] for logs in trail])
