@@ -14,7 +14,7 @@ from scipy import stats
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from fixed_truths import CASES, LEAST_COVERAGE, Truth, measure
+from fixed_truths import CASES, LEAST_COVERAGE, Truth, measure, tiny
 
 MODELS = {  # the settings, and the number of runs
     "default": ({}, 400),
@@ -40,7 +40,7 @@ MAX_ERROR_RATIO = 1.02
 def cell(case, model):
     """The cell's text, and whether its silent misses pass 15% by more than chance."""
     settings, runs = MODELS[model]
-    found = measure(case, runs, **settings)
+    found = measure(case, max(runs, 200) if case is tiny else runs, **settings)
     if not (runs := found.runs):
         return "refused", False
     is_short = stats.binom.sf(found.silent * runs - 1, runs, 1 - LEAST_COVERAGE) < 0.05
