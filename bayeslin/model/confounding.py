@@ -51,6 +51,8 @@ def unconfounded(system: System, k: float, unshrunk: LeastSquares, slab: float) 
     tests = np.where(is_wide, is_wide.sum(), unshrunk.is_identified.sum())
     is_biased = squares > (CHANCE + 2 * np.log(np.maximum(tests, 1))) * (theirs - ours)
     biased = np.flatnonzero(unshrunk.is_identified & is_biased & (squares > MATERIAL**2 * ours))
+    # A wide column that is biased has taken the credit of others, and freeing it mends them too.
+    biased = biased[is_wide[biased]] if is_wide[biased].any() else biased
     if not len(biased):
         return model
 

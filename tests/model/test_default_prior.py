@@ -112,7 +112,7 @@ def test_a_fit_that_was_freed_of_confounding_is_sampled_saved_and_checked(rng, t
     total = table.sum(axis=1) / 40**0.5
     table = table.assign(t=total + rng.normal(0, 0.2, 1000), y=total + rng.normal(size=1000))
     fit = bl.fit(table, "y")
-    assert "t apart from the rest" in fit.model.wide_names
+    assert fit.model.wide_names == ["t", "t apart from the rest"]
     drawn = bl.fit(table, "y", method="nuts")
     assert_draws_match(drawn.idata.posterior["coef"], fit.coef, fit.coef_sd)
     fit.save(tmp_path / "fit.nc")
