@@ -31,6 +31,7 @@ ONE_STRENGTH = ("normal", "laplace", "elastic_net")
 LIMITS = {
     *itertools.product(["lone_effect", "lone_effect_wide", "levels_among_noise"], ONE_STRENGTH),
     *itertools.product(["confounded", "panel"], [*ONE_STRENGTH, "horseshoe"]),
+    ("levels_among_noise", "horseshoe"),
     *itertools.product(["bad_leverage"], MODELS.keys() - {"student_t", "huber"}),
 }
 SHAPES = [(40, 12, 8), (200, 40, 40), (1000, 100, 50), (50, 100, 12)]  # rows, columns and levels
