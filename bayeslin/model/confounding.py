@@ -15,7 +15,9 @@ from bayeslin.data.basis import Basis
 from bayeslin.model.linear import LinearModel, Priors
 from bayeslin.model.system import System
 
-CHANCE = 5.0  # the squared z score that one test passes once in forty times
+# Squared z scores that chance passes once in 40 and once in 400 tests. A reader trusts the few wide
+# columns most, and to free one of them in error costs little.
+CHANCE_IF_WIDE, CHANCE = 5.0, 9.0
 MATERIAL = 2.0  # in posterior sds: a smaller bias leaves the interval nearly right
 
 
@@ -26,6 +28,7 @@ class LeastSquares(NamedTuple):
     estimate: np.ndarray
     root: np.ndarray
     sigma: float
+    dof: float
     is_identified: np.ndarray  # False for a level's effect, or for a column that others repeat
 
     @classmethod
@@ -35,9 +38,10 @@ class LeastSquares(NamedTuple):
         if system.dof < 2 * system.rank or not system.rank:
             return None
         root, left = V[:, seen] / values[seen], rss + np.sum(projection[~seen] ** 2)
-        sigma = np.sqrt(left / (system.dof - system.rank))
+        dof = system.dof - system.rank
         is_identified = np.sum(V[:, seen] ** 2, axis=1) > 1 - 1e-6
-        return cls(system.model.priors, root @ projection[seen], root, sigma, is_identified)
+        estimate = root @ projection[seen]
+        return cls(system.model.priors, estimate, root, np.sqrt(left / dof), dof, is_identified)
 
 
 def unconfounded(system: System, k: float, unshrunk: LeastSquares, slab: float) -> LinearModel:
@@ -46,10 +50,11 @@ def unconfounded(system: System, k: float, unshrunk: LeastSquares, slab: float) 
     mean, variance = (part[columns] for part in system.moments_at(k))
     squares = (unshrunk.estimate - mean * unit) ** 2 / unshrunk.sigma**2
     ours, theirs = variance * unit**2, np.sum(unshrunk.root**2, axis=1)
-    # A reader trusts the few wide columns most, so they are a family of tests of their own.
     is_wide = np.isin(columns, model.priors.free)
     tests = np.where(is_wide, is_wide.sum(), unshrunk.is_identified.sum())
-    is_biased = squares > (CHANCE + 2 * np.log(np.maximum(tests, 1))) * (theirs - ours)
+    limits = np.where(is_wide, CHANCE_IF_WIDE, CHANCE) + 2 * np.log(np.maximum(tests, 1))
+    limits = unshrunk.dof * np.expm1(np.minimum(limits / unshrunk.dof, 50))  # from z to Student's t
+    is_biased = squares > limits * (theirs - ours)
     biased = np.flatnonzero(unshrunk.is_identified & is_biased & (squares > MATERIAL**2 * ours))
     # A wide column that is biased has taken the credit of others, and freeing it mends them too.
     biased = biased[is_wide[biased]] if is_wide[biased].any() else biased
