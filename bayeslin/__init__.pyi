@@ -18,19 +18,19 @@ from .errors import InputError as InputError
 from .errors import UnsupportedError as UnsupportedError
 from .estimators import BayesLinRegressor as BayesLinRegressor
 from .estimators import GPRegressor as GPRegressor
-from .model.covariance import near as near
-from .model.gp import GP as GP
-from .model.horseshoe import Horseshoe as Horseshoe
+from .gp.kernels.base import near as near
+from .gp.model import GP as GP
 from .model.likelihoods import Huber as Huber
 from .model.likelihoods import StudentT as StudentT
-from .model.priors import ElasticNet as ElasticNet
-from .model.priors import Flat as Flat
-from .model.priors import Laplace as Laplace
-from .model.priors import Normal as Normal
+from .model.priors.base import ElasticNet as ElasticNet
+from .model.priors.base import Flat as Flat
+from .model.priors.base import Laplace as Laplace
+from .model.priors.base import Normal as Normal
+from .model.priors.horseshoe import Horseshoe as Horseshoe
 from .results.compressed import Compressed as Compressed
 from .results.fit import Fit as Fit
 from .results.path import Path as Path
 from .results.prediction import Prediction as Prediction
-from .results.saving import load as load
+from .results.saving.files import load as load
 
 __version__: str

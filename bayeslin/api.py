@@ -4,19 +4,19 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from bayeslin import methods
+from bayeslin.catalog import resolve_likelihood, resolve_prior
+from bayeslin.data.chunks.joining import ready
+from bayeslin.data.chunks.streaming import comes_in_chunks, summarize
 from bayeslin.data.design import Design, formula_and_table, read_design
-from bayeslin.data.joining import ready
-from bayeslin.data.streaming import comes_in_chunks, summarize
 from bayeslin.errors import InputError, UnsupportedError, canonical, flag, whole
-from bayeslin.inference import methods
-from bayeslin.inference.limits import require_within_limits
+from bayeslin.gaussian.settling.steps import settled_model
+from bayeslin.gp.model import GPModel
 from bayeslin.inference.options import Run
-from bayeslin.inference.settling import settled_model
-from bayeslin.model.gp import GPModel
+from bayeslin.limits import require_within_limits
 from bayeslin.model.hyperparameters import awake, checked_distribution, checked_positive, is_numpyro
 from bayeslin.model.likelihoods import NormalNoise
 from bayeslin.model.linear import LinearModel
-from bayeslin.model.resolve import resolve_likelihood, resolve_prior
 from bayeslin.results.compressed import Compressed
 from bayeslin.results.fit import Fit
 from bayeslin.results.path import Path

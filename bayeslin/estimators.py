@@ -14,7 +14,7 @@ from bayeslin import api
 from bayeslin.data.arrays import as_numbers, is_frame
 from bayeslin.data.table import is_dask, is_series
 from bayeslin.errors import warn
-from bayeslin.model.gp import GP
+from bayeslin.gp.model import GP
 from bayeslin.results.fit import Fit
 from bayeslin.results.prediction import means
 

@@ -1,5 +1,5 @@
 """The kernels of a Gaussian process. Combine them with `+` and `*`."""
 
-from bayeslin.model.kernels import RBF, Constant, Linear, Matern, Periodic, RationalQuadratic
+from bayeslin.gp.kernels.standard import RBF, Constant, Linear, Matern, Periodic, RationalQuadratic
 
 __all__ = ["RBF", "Constant", "Linear", "Matern", "Periodic", "RationalQuadratic"]

@@ -13,9 +13,9 @@ import numpy as np
 import psutil
 
 import bayeslin as bl
-from bayeslin.inference import cache, compiling
+from bayeslin.inference.runtime import cache, compiling
 
-FITS, MOST_COLUMNS = 1000, compiling.MOST_IN_MEMORY + 16
+FITS, MAX_COLUMNS = 1000, compiling.MAX_IN_MEMORY + 16
 SETTINGS = [
     {"prior": "laplace", "method": "nuts"},
     {"prior": "normal"},
@@ -26,12 +26,12 @@ SETTINGS = [
 
 
 def main(folder):
-    os.environ["BAYESLIN_CACHE"], cache.MOST_BYTES = folder, 20_000_000
+    os.environ["BAYESLIN_CACHE"], cache.MAX_BYTES = folder, 20_000_000
     rng, start = np.random.default_rng(0), time.perf_counter()
     print("| Fits | Seconds | Memory, MB | Disk cache, MB | Threads | Open files |")
     print("|---" * 6 + "|")
     for number in range(1, FITS + 1):
-        X = rng.standard_normal((rng.integers(200, 2000), 1 + number * MOST_COLUMNS // FITS))
+        X = rng.standard_normal((rng.integers(200, 2000), 1 + number * MAX_COLUMNS // FITS))
         slope = rng.normal(0, 3)
         y = slope * X[:, 0] + rng.standard_normal(len(X))
         fit = bl.fit(X, y, **SETTINGS[number % len(SETTINGS)])

@@ -14,7 +14,7 @@ from scipy import stats
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from fixed_truths import CASES, LEAST_COVERAGE, Truth, measure, tiny
+from fixed_truths import CASES, MIN_COVERAGE, Truth, measure, tiny
 
 MODELS = {  # the settings, and the number of runs
     "default": ({}, 400),
@@ -44,10 +44,10 @@ def cell(case, model):
     found = measure(case, max(runs, 200) if case is tiny else runs, **settings)
     if not (runs := found.runs):
         return "refused", False
-    is_short = stats.binom.sf(found.silent * runs - 1, runs, 1 - LEAST_COVERAGE) < 0.05
+    is_short = stats.binom.sf(found.silent * runs - 1, runs, 1 - MIN_COVERAGE) < 0.05
     is_warned = 1 - found.coverage - found.silent > 0.05
     text = f"{found.coverage:.0%}{', warns' * bool(is_warned)} ({found.error:.2g})"
-    return f"**{text}**" if found.silent > 1 - LEAST_COVERAGE else text, is_short
+    return f"**{text}**" if found.silent > 1 - MIN_COVERAGE else text, is_short
 
 
 def cases(words):
@@ -72,7 +72,7 @@ def grid():
             ridge, default = Truth(kind, rows, columns, levels).compare(runs)
             ratio, name = default[1] / ridge[1], f"{kind} | {rows:,} x {columns} | {levels}"
             print(f"| {name} | {ridge[0]:.0%} | {default[0]:.0%} | {ratio:.3f} |", flush=True)
-            if default[0] < LEAST_COVERAGE or (kind == "dense" and ratio > MAX_ERROR_RATIO):
+            if default[0] < MIN_COVERAGE or (kind == "dense" and ratio > MAX_ERROR_RATIO):
                 yield name
 
 

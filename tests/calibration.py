@@ -232,10 +232,10 @@ def calibrate(case, replications):
 @contextmanager
 def dropped(term):
     """Break the package on purpose: drop the prior's "constant", or the sampler's "jacobian"."""
-    from bayeslin.inference import compiling
-    from bayeslin.inference.coordinates import Axis
-    from bayeslin.model import shrinkage
+    from bayeslin.gaussian.sampling.coordinates import Axis
+    from bayeslin.inference.runtime import compiling
     from bayeslin.model.namespace import namespace
+    from bayeslin.model.priors.base import shrinkage
 
     def without_jacobian(axis, hyper, x, shift=0.0, right=Axis.at):
         value, density = right(axis, hyper, x, shift)

@@ -13,7 +13,7 @@ import pandas as pd
 
 import bayeslin as bl
 
-LEAST_COVERAGE = 0.85
+MIN_COVERAGE = 0.85
 
 
 class Sample(NamedTuple):

@@ -15,8 +15,9 @@ from scipy.sparse import csr_array
 
 import bayeslin as bl
 from bayeslin import storage
-from bayeslin.data import encoding, expressions, factors, recipe, spelling
-from bayeslin.results.stored import STORED, class_of, defaults_of, name_of, stated
+from bayeslin.data import encoding, spelling
+from bayeslin.data.formula import expressions, factors, recipe
+from bayeslin.results.saving.stored import STORED, class_of, defaults_of, name_of, stated
 
 SAVED = Path(__file__).parent / "results" / "saved"
 ENCODER_CLASSES = (

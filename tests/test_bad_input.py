@@ -6,7 +6,7 @@ from support import in_new_process, regression
 
 import bayeslin as bl
 from bayeslin.data import design
-from bayeslin.inference import hamiltonian
+from bayeslin.inference.engines import hamiltonian
 
 X, Y = regression()
 

@@ -12,7 +12,7 @@ import pytest
 from support import regression
 
 import bayeslin as bl
-from bayeslin.inference import cache, compiling
+from bayeslin.inference.runtime import cache, compiling
 
 SETTINGS = [
     {"prior": "laplace", "method": "nuts"},
@@ -31,8 +31,8 @@ def total(x):
 def test_programs_of_many_shapes_stay_within_memory_and_disk_limits(tmp_path, monkeypatch):
     monkeypatch.setenv("BAYESLIN_CACHE", str(tmp_path))
     monkeypatch.setattr(compiling, "_programs", type(compiling._programs)())
-    monkeypatch.setattr(compiling, "MOST_IN_MEMORY", 5)
-    monkeypatch.setattr(cache, "MOST_BYTES", 50_000)
+    monkeypatch.setattr(compiling, "MAX_IN_MEMORY", 5)
+    monkeypatch.setattr(cache, "MAX_BYTES", 50_000)
 
     def held_after(sizes):
         for size in sizes:

@@ -20,9 +20,9 @@ from scipy.sparse import csr_array
 from support import regression
 
 import bayeslin as bl
+from bayeslin import methods
 from bayeslin.api import model_of
-from bayeslin.inference import methods
-from bayeslin.model.resolve import LIKELIHOODS, PRIORS
+from bayeslin.catalog import LIKELIHOODS, PRIORS
 
 # Short chains keep this quick, and their convergence is not the subject.
 pytestmark = pytest.mark.filterwarnings("ignore::bayeslin.ConvergenceWarning")

@@ -2,19 +2,19 @@
 
 import fixed_truths
 import pytest
-from fixed_truths import CASES, LEAST_COVERAGE, Truth, measure
+from fixed_truths import CASES, MIN_COVERAGE, Truth, measure
 
 
 @pytest.mark.parametrize("case", [c for c in CASES if c is not fixed_truths.bad_leverage])
 def test_the_default_covers_a_fixed_truth(case):
     found = measure(case, 60)
-    assert found.runs == 60 and found.coverage >= LEAST_COVERAGE
+    assert found.runs == 60 and found.coverage >= MIN_COVERAGE
     assert found.silent == pytest.approx(1 - found.coverage)  # and not by warning
 
 
 def test_student_t_covers_the_slope_under_bad_leverage():
     found = measure(fixed_truths.bad_leverage, 20, likelihood="student_t", draws=400, chains=2)
-    assert found.coverage >= LEAST_COVERAGE and found.error < 0.2
+    assert found.coverage >= MIN_COVERAGE and found.error < 0.2
 
 
 def test_the_measure_catches_plain_ridge_on_a_lone_effect():
@@ -24,7 +24,7 @@ def test_the_measure_catches_plain_ridge_on_a_lone_effect():
 @pytest.mark.parametrize("truth", [Truth("mixed", 200, 40, 40), Truth("sparse", 50, 100, 0)])
 def test_large_effects_are_covered_and_the_error_falls(truth):
     ridge, default = truth.compare(60)
-    assert default[0] >= LEAST_COVERAGE and default[1] < ridge[1]
+    assert default[0] >= MIN_COVERAGE and default[1] < ridge[1]
 
 
 def test_where_ridge_is_the_truth_the_default_loses_little():

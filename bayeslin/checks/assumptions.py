@@ -21,8 +21,8 @@ CHECKS = {
     "collinearity": collinearity,
     "outliers": noise.outliers,
 }
-FEWEST_ROWS = 8
-FEWEST_LEFT = 4  # residual degrees of freedom
+MIN_ROWS = 8
+MIN_LEFT = 4  # residual degrees of freedom
 
 
 class Assumptions(Table):
@@ -88,11 +88,11 @@ def check(fit: Fit) -> Assumptions:
 
 def _obstacle(evidence: Evidence) -> str:
     """Why the residuals can show nothing, if that is so."""
-    if evidence.rows.counts.sum() < FEWEST_ROWS:
-        return f"It takes at least {FEWEST_ROWS} rows."
+    if evidence.rows.counts.sum() < MIN_ROWS:
+        return f"It takes at least {MIN_ROWS} rows."
     if evidence.residuals.scale == 0:
         return "The model fits y exactly, so there is no noise to examine."
-    if evidence.dof < FEWEST_LEFT and not (evidence.is_wide or evidence.is_curve):
+    if evidence.dof < MIN_LEFT and not (evidence.is_wide or evidence.is_curve):
         return "There are too few rows for these columns. Fit with a prior, such as 'normal'."
     return ""
 
@@ -115,7 +115,7 @@ def _notes(evidence: Evidence, table: Assumptions) -> list[str]:
     if "sigma" in fit.model.fixed and not (evidence.is_wide or evidence.is_robust):
         ratio, dof = evidence.residuals.scale / fit.sigma, evidence.dof
         below = stats.chi2.cdf(dof * ratio**2, dof)
-        if min(below, 1 - below) < ALPHA / 2 and abs(np.log(ratio)) > np.log(patterns.LEAST_RATIO):
+        if min(below, 1 - below) < ALPHA / 2 and abs(np.log(ratio)) > np.log(patterns.MIN_RATIO):
             notes.append(
                 f"sigma is fixed at {fit.sigma:.3g}, but the residuals have an sd of "
                 f"{evidence.residuals.scale:.3g}. Leave sigma out to have it learned."

@@ -6,8 +6,8 @@ from scipy import stats
 from bayeslin.checks.evidence import ALPHA, FLAGGED, NOT_APPLICABLE, Evidence, Finding, judged
 from bayeslin.data.rows import blocks
 
-LEAST_INFLATION = 10.0  # the customary limit, which two columns reach at a correlation of 0.95
-MOST_PAIRED = 10_000  # columns of wide data that are compared with one another
+MIN_INFLATION = 10.0  # the customary limit, which two columns reach at a correlation of 0.95
+MAX_PAIRED = 10_000  # columns of wide data that are compared with one another
 
 
 def collinearity(evidence: Evidence) -> Finding:
@@ -45,7 +45,7 @@ def collinearity(evidence: Evidence) -> Finding:
     p = len(terms) * stats.f.sf((inflation - 1) * (n - others) / others, others, n - others)
     # What the largest factor typically is among unrelated columns.
     chance = 1 + stats.f.isf(0.5 / len(terms), others, n - others) * others / (n - others)
-    faulty = (p < ALPHA) & (inflation / chance >= LEAST_INFLATION)
+    faulty = (p < ALPHA) & (inflation / chance >= MIN_INFLATION)
     order, names = np.lexsort((-inflation, ~faulty)), list(terms)
     worst = order[0]
     return judged(
@@ -61,7 +61,7 @@ def _pairs(evidence: Evidence, n: float) -> Finding:
     """Wide data are always dependent, but two columns that nearly coincide are still news."""
     model, names = evidence.fit.model, evidence.fit.names
     varying = np.flatnonzero(model.scaling.sd > 4e-16 * model.scaling.spread)
-    kept = varying[model.scaling.varies[varying]][:MOST_PAIRED]
+    kept = varying[model.scaling.varies[varying]][:MAX_PAIRED]
     root = model.design.moments.root[:, kept]
     root = root / np.linalg.norm(root, axis=0)
     nearest = np.zeros(len(kept))
@@ -71,8 +71,8 @@ def _pairs(evidence: Evidence, n: float) -> Finding:
         nearest[part] = r.max(axis=1, initial=0)
     inflation, dof = 1 / np.maximum(1 - nearest**2, 1e-15), max(n - 1, 1)
     p = len(kept) ** 2 / 2 * stats.f.sf((inflation - 1) * dof, 1, dof)
-    faulty = (p < ALPHA) & (inflation >= LEAST_INFLATION) & (n > 2)
-    among = f" among the first {MOST_PAIRED:,}" * (len(varying) > MOST_PAIRED)
+    faulty = (p < ALPHA) & (inflation >= MIN_INFLATION) & (n > 2)
+    among = f" among the first {MAX_PAIRED:,}" * (len(varying) > MAX_PAIRED)
     text = f"The closest two{among} have a correlation of {nearest.max(initial=0):.3f}."
     text = f"With as many columns as rows, all are dependent and the prior decides. {text}"
     if not faulty.any():

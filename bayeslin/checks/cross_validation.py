@@ -19,7 +19,7 @@ from bayeslin.results.fit import Fit
 from bayeslin.results.summary import Table
 from bayeslin.results.tree import row_labels
 
-MOST_STACKED = 20_000  # rows from which the stacking weights are found
+MAX_STACKED = 20_000  # rows from which the stacking weights are found
 
 # ArviZ 1.3 has a class for each kind of result. Before it, `kind` is a field.
 ArviZResult: Any = getattr(utils, "ELPDDataLOO", utils.ELPDData)
@@ -137,8 +137,8 @@ def compare(fits: Mapping[Any, Fit]) -> Table:
     ]
     for note in dict.fromkeys(note for name in names for note in results[name].notes):
         notes.append(f"{', '.join(str(n) for n in names if note in results[n].notes)}: {note}")
-    if counts.sum() > MOST_STACKED:
-        notes.append(f"The weights come from a random subsample of {MOST_STACKED:,} rows.")
+    if counts.sum() > MAX_STACKED:
+        notes.append(f"The weights come from a random subsample of {MAX_STACKED:,} rows.")
     for name in names:
         if results[name].warning:
             warn(f"{name}: {results[name].notes[-1]}", ConvergenceWarning)
@@ -180,8 +180,8 @@ def _stacking(like: Any, scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """ArviZ's stacking weights, from scores of shape (fits, rows)."""
     # The weights depend only on the proportions of the counts, and on each row's differences.
     if np.any(counts % 1):
-        counts = counts * MOST_STACKED / counts.sum()
-    scores = scores[:, copies(counts, MOST_STACKED)]
+        counts = counts * MAX_STACKED / counts.sum()
+    scores = scores[:, copies(counts, MAX_STACKED)]
     scores = np.maximum(scores - scores.max(axis=0), -30)  # ArviZ exponentiates them as they are
     results = {
         str(i): replace(like, elpd=each.sum(), elpd_i=xr.DataArray(each), n_data_points=len(each))

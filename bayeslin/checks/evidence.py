@@ -19,12 +19,12 @@ from bayeslin.checks.residuals import (
 )
 from bayeslin.data.design import Design
 from bayeslin.data.rows import Rows
-from bayeslin.model.kernels import Constant, Linear
+from bayeslin.gp.kernels.standard import Constant, Linear
 from bayeslin.model.likelihoods import NormalNoise
 from bayeslin.results.fit import Fit
 
 ALPHA = 0.01  # each check's chance of a false alarm, so that all six stay under one in ten
-MOST_ROWS = 10_000  # enough to find, many times over, the least departure that matters
+MAX_ROWS = 10_000  # enough to find, many times over, the least departure that matters
 WIDE = 0.75  # with more terms a row than this, least squares leaves too little of the noise
 CLIP = 4.0  # in robust sds, so that one outlier cannot pass for a pattern
 OK, FLAGGED, NOT_APPLICABLE = "ok", "flagged", "does not apply"
@@ -177,7 +177,7 @@ class Evidence:
 
     @property
     def most(self) -> int:
-        return MOST_ROWS if self.is_curve else max(MOST_ROWS, 2 * len(self.fit.names))
+        return MAX_ROWS if self.is_curve else max(MAX_ROWS, 2 * len(self.fit.names))
 
     @property
     def is_sampled(self) -> bool:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayeslin.checks.importance import (
-    FEWEST_DRAWS,
+    MIN_DRAWS,
     affordable,
     good_k,
     log_sum,
@@ -17,12 +17,12 @@ from bayeslin.checks.inputs import count_of, thinned
 from bayeslin.checks.integrated import given_local_scales, given_scales, has_local_scales
 from bayeslin.data.rows import Rows, blocks
 from bayeslin.errors import InputError
-from bayeslin.results.conjugate import Conjugate
-from bayeslin.results.draws import LinearDraws
+from bayeslin.posteriors.conjugate import Conjugate
+from bayeslin.posteriors.draws import LinearDraws
 from bayeslin.results.fit import Fit
 from bayeslin.results.tree import work_of
 
-MOST_SMOOTHED = 2_000  # rows: beyond them, only the influential ones get every draw
+MAX_SMOOTHED = 2_000  # rows: beyond them, only the influential ones get every draw
 SCREENING_DRAWS = 256
 SCREENING_SCALES = 64  # as precise as those, where only sigma and tau are drawn
 INFLUENTIAL = 0.25  # the variance of a row's log density, from which its weights need smoothing
@@ -50,7 +50,7 @@ def held_out(fit: Fit) -> HeldOut:
         raise InputError(
             "The model fits y exactly, so every row's density is infinite. Give sigma= to compare."
         )
-    found = _smoothed(fit, rows) if len(rows) <= MOST_SMOOTHED else _screened(fit, rows)
+    found = _smoothed(fit, rows) if len(rows) <= MAX_SMOOTHED else _screened(fit, rows)
     if not (np.any(found.k > good_k(found.draws)) and fit.is_mcmc and has_local_scales(fit.model)):
         return found
     again = np.flatnonzero((found.k > DOUBTFUL_K) | (found.lpd - found.elpd > DOUBTFUL_GAP))
@@ -128,7 +128,7 @@ def _of_process(fit: Fit, rows: Rows) -> HeldOut:
         )
     outside, lpd = posterior.log_likelihood(rows), np.empty(len(rows))
     log_weights, k = psis(outside, rows.counts)
-    few = thinned(posterior, FEWEST_DRAWS) if posterior.has_draws else posterior
+    few = thinned(posterior, MIN_DRAWS) if posterior.has_draws else posterior
     for part, mixture in few.predictive(rows, True):
         lpd[part] = mixture.log_density(rows.y[part])
     return HeldOut(log_sum(log_weights + outside), lpd, k, len(outside), notes)

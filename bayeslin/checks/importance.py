@@ -8,9 +8,9 @@ from arviz_stats.base import array_stats
 from bayeslin.checks.inputs import count_of, thinned
 from bayeslin.errors import InputError
 
-FEWEST_DRAWS = 25  # Pareto smoothing fits the largest fifth of them, and needs five
-MOST_WORK = 3e10  # multiplications, over all the draws that each need a factorization
-FEWEST_FACTORED = 100
+MIN_DRAWS = 25  # Pareto smoothing fits the largest fifth of them, and needs five
+MAX_WORK = 3e10  # multiplications, over all the draws that each need a factorization
+MIN_FACTORED = 100
 
 
 def psis(log_likelihood: np.ndarray, counts: Any = 1.0) -> tuple[np.ndarray, np.ndarray]:
@@ -39,14 +39,14 @@ def log_sum(logs: np.ndarray) -> np.ndarray:
 
 def good_k(draws: int) -> float:
     """The largest Pareto k that this many draws can bear (Vehtari and others, 2024)."""
-    return min(1 - 1 / np.log10(draws), 0.7) if draws >= FEWEST_DRAWS else 0.7
+    return min(1 - 1 / np.log10(draws), 0.7) if draws >= MIN_DRAWS else 0.7
 
 
 def require_draws(posterior: Any) -> None:
-    if (draws := count_of(posterior)) < FEWEST_DRAWS:
+    if (draws := count_of(posterior)) < MIN_DRAWS:
         raise InputError(f"{draws} draws are too few to reweight. Fit again with draws=1000.")
 
 
 def affordable(posterior: Any, work: float) -> Any:
     """The posterior with fewer draws, where each costs many multiplications."""
-    return thinned(posterior, max(int(MOST_WORK / work), FEWEST_FACTORED))
+    return thinned(posterior, max(int(MAX_WORK / work), MIN_FACTORED))

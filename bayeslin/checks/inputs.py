@@ -7,10 +7,10 @@ import numpy as np
 
 from bayeslin.data.rows import Rows
 from bayeslin.errors import InputError, UnsupportedError, listing
-from bayeslin.results.conjugate import Conjugate
-from bayeslin.results.draws import LinearDraws
+from bayeslin.posteriors.base import Chains, Values
+from bayeslin.posteriors.conjugate import Conjugate
+from bayeslin.posteriors.draws import LinearDraws
 from bayeslin.results.fit import Fit
-from bayeslin.results.posterior import Chains, Values
 
 
 def require(given: Any, kind: type = Fit, maker: str = "bl.fit") -> Any:

@@ -13,14 +13,14 @@ from bayeslin.checks.importance import affordable
 from bayeslin.checks.inputs import thinned
 from bayeslin.checks.residuals import PINNED
 from bayeslin.data.rows import Rows
+from bayeslin.gaussian.system import system_of
 from bayeslin.model.hyperparameters import is_fixed
 from bayeslin.model.linear import LinearModel
-from bayeslin.model.shrinkage import Shrinkage
-from bayeslin.model.system import system_of
-from bayeslin.results.conjugate import Conjugate
-from bayeslin.results.draws import LinearDraws
+from bayeslin.model.priors.shrinkage import Shrinkage
+from bayeslin.posteriors.conjugate import Conjugate
+from bayeslin.posteriors.draws import LinearDraws
 
-MOST_DRAWS = 1000
+MAX_DRAWS = 1000
 STEP, STEPS = 1.25, 32  # of the lattice on which a horseshoe's log local precision is drawn
 
 Densities = tuple[np.ndarray, np.ndarray]  # logs, out of sample and in it, each (draws, rows)
@@ -50,7 +50,7 @@ def given_local_scales(posterior: LinearDraws, rows: Rows) -> Densities:
     (V, values, b, _), at = system.spectrum, system.fitted(np.asarray(rows.X))
     kept = system.seen
     A, b, P = (V * values).T[kept], b[kept], at.along[:, kept] / values[kept]  # rows = P @ A
-    few = affordable(thinned(posterior, MOST_DRAWS), len(A) * (A.size + P.size) + 1).flat
+    few = affordable(thinned(posterior, MAX_DRAWS), len(A) * (A.size + P.size) + 1).flat
     mean, variance = np.empty((2, len(few["sigma"]), len(rows)))
     for i, sigma in enumerate(few["sigma"]):
         scaled = A * _local_sds(model, {name: v[i] for name, v in few.items()}, rng) / sigma

@@ -8,11 +8,11 @@ from scipy import special, stats
 from bayeslin.checks.evidence import ALPHA, BINARY, NOT_APPLICABLE, Evidence, Finding, judged
 from bayeslin.checks.inputs import copies, labels_at, named_rows
 
-LEAST_CORRELATION = 0.1  # it makes the standard error of a mean 10% too small
-LEAST_MISFIT = 0.01  # of 1 - W: about a skewness of 0.4, or a t with 7 degrees of freedom
+MIN_CORRELATION = 0.1  # it makes the standard error of a mean 10% too small
+MIN_MISFIT = 0.01  # of 1 - W: about a skewness of 0.4, or a t with 7 degrees of freedom
 SHAPIRO_ROWS = 5_000  # as far as SciPy's p-value holds
-MOST_OUTLYING = 0.2  # the share of the rows that can be outliers
-LEAST_SHARE = 0.01  # of the squared residuals, for outliers to matter
+MAX_OUTLYING = 0.2  # the share of the rows that can be outliers
+MIN_SHARE = 0.01  # of the squared residuals, for outliers to matter
 GROSS = 1.5  # an outlier this many times further out than clean rows reach always matters
 
 
@@ -34,7 +34,7 @@ def independence(evidence: Evidence) -> Finding:
     excess = r if evidence.is_curve else abs(r - mean)
     return judged(
         (2 - evidence.is_curve) * special.ndtr(-excess / sd),
-        excess >= LEAST_CORRELATION,
+        excess >= MIN_CORRELATION,
         f"Each residual has a correlation of {r:.2f} with the next row's.",
         (),
         "If the order is time or place, add it as a column, with bs(t, df=8) in a formula or "
@@ -66,7 +66,7 @@ def normality(evidence: Evidence) -> Finding:
     text += ", against the stated likelihood." if evidence.is_robust else "."
     if evidence.is_robust and p < ALPHA:
         plain = stats.shapiro(evidence.residuals.z[which])
-        if plain.pvalue >= ALPHA or 1 - plain.statistic < LEAST_MISFIT:
+        if plain.pvalue >= ALPHA or 1 - plain.statistic < MIN_MISFIT:
             text = "The noise looks normal, on which a robust likelihood loses little."
             return judged(plain.pvalue, False, text)
     if evidence.is_binary:
@@ -79,7 +79,7 @@ def normality(evidence: Evidence) -> Finding:
         step = f"The tails are heavy: {_robust_step(evidence)}."
     else:
         step = "The tails are light, as when a grouping is left out: add it as a column."
-    return judged(p, 1 - W >= LEAST_MISFIT, text, (), step)
+    return judged(p, 1 - W >= MIN_MISFIT, text, (), step)
 
 
 def _is_lopsided(scores: np.ndarray) -> bool:
@@ -104,7 +104,7 @@ def outliers(evidence: Evidence) -> Finding:
     size = np.abs(evidence.scores)
     order = np.argsort(-size, kind="stable")
     order = order[
-        : max(np.searchsorted(np.cumsum(rows.counts[order]), MOST_OUTLYING * rows.counts.sum()), 1)
+        : max(np.searchsorted(np.cumsum(rows.counts[order]), MAX_OUTLYING * rows.counts.sum()), 1)
     ]
     order = order[size[order] >= min(1.0, size[order[0]])]
     far, p = _distances(evidence, order)
@@ -118,7 +118,7 @@ def outliers(evidence: Evidence) -> Finding:
     leverage, squares = residuals.leverage[found], rows.counts * size**2
     moves_fit = np.any(size[found] ** 2 * leverage >= 1 - leverage)
     gross = far.max() >= GROSS * np.sqrt(2 * np.log(evidence.fit.model.n))
-    matters = moves_fit or gross or squares[found].sum() >= LEAST_SHARE * squares.sum()
+    matters = moves_fit or gross or squares[found].sum() >= MIN_SHARE * squares.sum()
     return judged(
         p[beyond].min(),
         bool(matters),

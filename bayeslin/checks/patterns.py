@@ -8,12 +8,12 @@ from scipy import stats
 
 from bayeslin.checks.evidence import ALPHA, BINARY, NOT_APPLICABLE, Evidence, Finding, judged, typed
 from bayeslin.data.encoding import Encoder
-from bayeslin.data.factors import Numeric
+from bayeslin.data.formula.factors import Numeric
 from bayeslin.data.rows import blocks
-from bayeslin.model.gp import MOST_EXACT
+from bayeslin.gp.model import MAX_EXACT
 
-LEAST_CURVATURE = 0.01  # the share of the residual variance that a missing term must explain
-LEAST_RATIO = 1.2  # of the noise's size in one half of the rows to that in the other
+MIN_CURVATURE = 0.01  # the share of the residual variance that a missing term must explain
+MIN_RATIO = 1.2  # of the noise's size in one half of the rows to that in the other
 FEW_COLUMNS = 3  # up to this many, faster waves are tried too
 PAIRED = 12  # the products of this many of the strongest columns are tried
 SHORTLIST = 150  # the most promising terms, for which the exact test is worth its cost
@@ -42,7 +42,7 @@ def linearity(evidence: Evidence) -> Finding:
     if np.isnan(share).all():
         return Finding(NOT_APPLICABLE, "The columns have too few distinct values to show a curve.")
     p, share = np.nan_to_num(p * tried, nan=1.0), np.nan_to_num(share)
-    faulty = (p < ALPHA) & (share >= LEAST_CURVATURE)
+    faulty = (p < ALPHA) & (share >= MIN_CURVATURE)
     order = np.lexsort((-share, ~faulty))
     worst = sources[order[0]]
     # A weaker term is often only the echo of the strongest, through correlated columns.
@@ -63,7 +63,7 @@ def _bend_step(evidence: Evidence, ranked: list[tuple[str, ...]]) -> str:
     steps = (_formula_step(evidence, source) for source in ranked if FITTED not in source)
     step = next(filter(None, steps), "Look for a missing column or interaction.")
     if not evidence.is_robust:
-        many = len(evidence.rows) > MOST_EXACT
+        many = len(evidence.rows) > MAX_EXACT
         step += f" Or fit with prior={'bl.GP(inducing=256)' if many else repr('gp')}."
     return step + evidence.or_transform
 
@@ -171,7 +171,7 @@ def homoscedasticity(evidence: Evidence) -> Finding:
     r, ratio, sources = (np.array(part) for part in zip(*sorted(found, reverse=True), strict=True))
     dof = len(size) - 2
     p = len(r) * stats.f.sf(dof * r**2 / np.maximum(1 - r**2, 1e-12), 1, dof)
-    faulty = (p < ALPHA) & (ratio >= LEAST_RATIO)
+    faulty = (p < ALPHA) & (ratio >= MIN_RATIO)
     worst = int(faulty.argmax())
     named = [(str(name),) for name in sources[faulty & (r > r[worst] / 2)]]
     step = f"Give weights=, each one over its row's variance.{evidence.or_transform}"

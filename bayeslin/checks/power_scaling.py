@@ -10,17 +10,17 @@ from bayeslin.checks.inputs import count_of, require, thinned
 from bayeslin.data.compression import equivalent_rows
 from bayeslin.data.rows import blocks
 from bayeslin.errors import UnsupportedError, listing
-from bayeslin.model.priors import Flat
+from bayeslin.gp.posteriors import Curve
+from bayeslin.model.priors.base import Flat
 from bayeslin.results.fit import Fit
-from bayeslin.results.gp import Curve
 from bayeslin.results.summary import Table, learned
 from bayeslin.results.tree import work_of
 
 POWERS = (0.99, 1.01)
 THRESHOLD = 0.05
-MOST_CELLS = 100_000_000  # draws times rows, where the likelihood must read every row
-MOST_VALUES = 2_000_000  # draws times parameters
-FEWEST_KEPT = 500
+MAX_CELLS = 100_000_000  # draws times rows, where the likelihood must read every row
+MAX_VALUES = 2_000_000  # draws times parameters
+MIN_KEPT = 500
 OK, CONFLICT, WEAK = "ok", "prior and data pull apart", "the prior decides"
 PART_OF_PRIOR = "part of the prior"
 
@@ -100,10 +100,10 @@ def _affordable(fit: Fit) -> Any:
     require_draws(fit.posterior)
     if model.kind == "gp":
         return affordable(fit.posterior, work_of(model))
-    most = MOST_VALUES // (len(fit.names) + 1)
+    most = MAX_VALUES // (len(fit.names) + 1)
     if not model.has_normal_noise:
-        most = min(most, MOST_CELLS // len(model.design.rows))
-    return thinned(fit.posterior, max(most, FEWEST_KEPT))
+        most = min(most, MAX_CELLS // len(model.design.rows))
+    return thinned(fit.posterior, max(most, MIN_KEPT))
 
 
 def _log_likelihood(posterior: Any) -> np.ndarray:

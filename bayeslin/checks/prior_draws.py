@@ -10,8 +10,9 @@ from bayeslin.api import model_of
 from bayeslin.checks.inputs import some
 from bayeslin.data.rows import Rows
 from bayeslin.errors import InputError, UnsupportedError, fraction, listing, whole
-from bayeslin.model.covariance import LogNormal
-from bayeslin.model.gp_exact import covariance
+from bayeslin.gp.exact import covariance
+from bayeslin.gp.kernels.base import LogNormal
+from bayeslin.gp.posteriors import normal_draws
 from bayeslin.model.hyperparameters import (
     HalfStudentT,
     Hyper,
@@ -21,14 +22,13 @@ from bayeslin.model.hyperparameters import (
     describe,
     is_fixed,
 )
+from bayeslin.posteriors.base import Values
 from bayeslin.results.fit import Fit
-from bayeslin.results.gp import normal_draws
-from bayeslin.results.posterior import Values
 from bayeslin.results.summary import Table
 
-MOST_ROWS = 2_000
-MOST_GP_ROWS = 200  # its covariance is factored again at each draw
-MOST_CELLS = 100_000_000  # draws times rows and columns: 800 MB
+MAX_ROWS = 2_000
+MAX_GP_ROWS = 200  # its covariance is factored again at each draw
+MAX_CELLS = 100_000_000  # draws times rows and columns: 800 MB
 
 SAMPLERS = {
     HalfStudentT: lambda p, rng, size: p.scale * np.abs(rng.standard_t(p.df, size)),
@@ -117,10 +117,10 @@ def prior_predictive(
         raise InputError("A fit brings its own data and model. Give it alone, or give X and y.")
     model = X.model if isinstance(X, Fit) else model_of(X, y, **settings)
     rows, rng = model.design.rows, np.random.default_rng(seed)
-    most = MOST_GP_ROWS if model.kind == "gp" else MOST_ROWS
+    most = MAX_GP_ROWS if model.kind == "gp" else MAX_ROWS
     sampled, rows = len(rows) > most, rows.take(some(len(rows), most, seed))
-    if draws * sum(rows.X.shape) > MOST_CELLS:
-        limit = MOST_CELLS // sum(rows.X.shape)
+    if draws * sum(rows.X.shape) > MAX_CELLS:
+        limit = MAX_CELLS // sum(rows.X.shape)
         raise InputError(f"{draws:,} draws would fill the memory. Give at most {limit:,}.")
     values, notes = draw_parameters(model, draws, rng)
     if sampled:

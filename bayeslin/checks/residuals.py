@@ -8,17 +8,17 @@ import scipy
 
 from bayeslin.checks.inputs import noise_values
 from bayeslin.data.rows import Rows, blocks
-from bayeslin.model.gp_data import distinct
+from bayeslin.gaussian.spectrum import spectrum_of
+from bayeslin.gaussian.system import System, system_of
+from bayeslin.gp.observations import distinct
+from bayeslin.gp.posteriors import Curve
 from bayeslin.model.likelihoods import Likelihood, NormalNoise
 from bayeslin.model.linear import LinearModel, on_basis
-from bayeslin.model.spectrum import spectrum_of
-from bayeslin.model.system import System, system_of
-from bayeslin.results.draws import Draws
+from bayeslin.posteriors.draws import Draws
 from bayeslin.results.fit import Fit
-from bayeslin.results.gp import Curve
 
 PINNED = 1e-9  # a leverage this close to 1 means that the row is fitted whatever its y
-MOST_SIGNAL = 1e7  # of the prior's variance to the noise's, so that residuals keep their digits
+MAX_SIGNAL = 1e7  # of the prior's variance to the noise's, so that residuals keep their digits
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ class Smoother:
         """Each shrunk coefficient has a normal prior, of this variance over sigma^2."""
         system = system_of(model)
         sizes = variances * np.sum(system.A**2, axis=0)
-        excess = sizes.sum() / len(system.A) / MOST_SIGNAL
+        excess = sizes.sum() / len(system.A) / MAX_SIGNAL
         sd = np.sqrt(variances / max(excess, 1))
         spectrum = spectrum_of(system.A * sd, system.b)
         directions = sd[:, None] * spectrum.V / np.sqrt(spectrum.values**2 + 1)

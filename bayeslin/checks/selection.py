@@ -14,14 +14,14 @@ import numpy as np
 from bayeslin.checks.importance import good_k, log_sum, psis, require_draws
 from bayeslin.checks.inputs import require_linear, some, thinned
 from bayeslin.data.encoding import Encoder
-from bayeslin.data.monomials import powers_of
+from bayeslin.data.formula.monomials import powers_of
 from bayeslin.errors import whole
 from bayeslin.model.linear import LinearModel
 from bayeslin.results.fit import Fit
 from bayeslin.results.summary import Table
 
-MOST_ROWS = 2000
-MOST_DRAWS = 1000
+MAX_ROWS = 2000
+MAX_DRAWS = 1000
 SIZES_BEYOND = 5  # how far the search goes on past the suggested size, to show the plateau
 
 
@@ -140,14 +140,14 @@ class _Judge:
     """Scores a projection by the full fit's importance weights for leaving each row out."""
 
     def __init__(self, posterior: Any) -> None:
-        every, few = posterior.model.design.rows, thinned(posterior, MOST_DRAWS)
+        every, few = posterior.model.design.rows, thinned(posterior, MAX_DRAWS)
         self.model, self.draws = posterior.model, few.flat
-        self.rows = every.take(some(len(every), MOST_ROWS))
+        self.rows = every.take(some(len(every), MAX_ROWS))
         pointwise = few.log_likelihood(self.rows)
         self.log_weights, k = psis(pointwise, self.rows.counts)
         self.reference, self.notes = log_sum(self.log_weights + pointwise), []
-        if len(every) > MOST_ROWS:
-            self.notes.append(f"The loss is measured on {MOST_ROWS:,} of the {len(every):,} rows.")
+        if len(every) > MAX_ROWS:
+            self.notes.append(f"The loss is measured on {MAX_ROWS:,} of the {len(every):,} rows.")
         if poor := int(np.sum(k > good_k(len(pointwise)))):
             self.notes.append(
                 f"Leaving out is only roughly approximated for {poor} rows (high Pareto k)."

@@ -16,13 +16,13 @@ from bayeslin.cli.workers import with_progress, workers
 from bayeslin.data.encoding import Encoder
 from bayeslin.data.files.reading import read_whole
 from bayeslin.errors import InputError, fraction, listing, warn
-from bayeslin.inference.methods import require_options
-from bayeslin.model.gp import GP
+from bayeslin.gp.model import GP
+from bayeslin.methods import require_options
 from bayeslin.model.likelihoods import NormalNoise
 from bayeslin.results.fit import Fit
 
 STREAMED_BYTES = 100_000_000  # a larger table is summarized, if the model allows it
-MOST_HELD_BYTES = 2_000_000_000  # reading and encoding take several times this
+MAX_HELD_BYTES = 2_000_000_000  # reading and encoding take several times this
 
 
 def run_fit(settings: Settings) -> None:
@@ -104,7 +104,7 @@ def _streams(settings: Settings, model: dict[str, Any], size: int) -> bool:
     is_gp = isinstance(model.get("prior"), GP)
     if not is_gp and isinstance(model.get("likelihood", NormalNoise()), NormalNoise):
         return size > STREAMED_BYTES if asked is None else asked
-    if asked or (asked is None and size > MOST_HELD_BYTES):
+    if asked or (asked is None and size > MAX_HELD_BYTES):
         needy = "A Gaussian process" if is_gp else "Noise that is not normal"
         other = "a linear prior on terms such as bs(x, df=20)" if is_gp else "--likelihood normal"
         raise InputError(

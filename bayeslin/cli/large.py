@@ -11,12 +11,12 @@ from typing import Any
 from bayeslin.cli.specification import Variables
 from bayeslin.cli.workers import Here, same
 from bayeslin.data.chunk import Chunk, Reading
+from bayeslin.data.chunks.streaming import summarize_chunks
 from bayeslin.data.design import Design
 from bayeslin.data.files.pieces import Piece, has_labels
 from bayeslin.data.files.reading import Tallies, added, agreed, refuse_total, settled, tallies_of
 from bayeslin.data.files.totals import Sums
-from bayeslin.data.formula import parse
-from bayeslin.data.streaming import summarize_chunks
+from bayeslin.data.formula.parsing import parse
 from bayeslin.errors import InputError
 from bayeslin.results.compressed import Compressed
 

@@ -11,7 +11,7 @@ import click
 
 from bayeslin.errors import ConvergenceWarning, DataWarning, InputError
 
-MOST_WARNINGS = 20  # each part of a large file may have its own
+MAX_WARNINGS = 20  # each part of a large file may have its own
 FLAGS = "missing|method|prior|likelihood|sigma|weights|counts|draws|chains|warmup|target_accept"
 KEYWORD = re.compile(
     rf"(?<![\w(.'\"])({FLAGS}|solver|guide|inducing)=(?:(['\"])(\w+)\2|(\d[\d.]*\d|\d)|(?!\w))"
@@ -73,9 +73,9 @@ def plain_messages() -> Iterator[None]:
 
     def show(message: Any, *_: Any, **__: Any) -> None:
         text = as_flags(str(message))
-        if text not in shown and len(shown) <= MOST_WARNINGS:
+        if text not in shown and len(shown) <= MAX_WARNINGS:
             shown.add(text)
-            text = text if len(shown) <= MOST_WARNINGS else "Further warnings are not shown."
+            text = text if len(shown) <= MAX_WARNINGS else "Further warnings are not shown."
             click.echo(f"Warning: {text}", err=True)
 
     with warnings.catch_warnings():

@@ -22,7 +22,7 @@ from bayeslin.errors import InputError
 from bayeslin.model.likelihoods import NormalNoise
 from bayeslin.results.fit import Fit
 
-MOST_ROWS = 2_000  # of a table
+MAX_ROWS = 2_000  # of a table
 SHOWN_ROWS = 25  # a longer table is folded away
 DPI = 130
 HEADINGS = {
@@ -128,10 +128,10 @@ def _grid(table: Any, notes: list[str]) -> Grid:
         shown = form.format(value) if form and np.isfinite(value) else words.number(value)
         return shown.replace("-", "\N{MINUS SIGN}")
 
-    cells = table.iloc[:MOST_ROWS]
+    cells = table.iloc[:MAX_ROWS]
     rows = [(str(label), [text(*cell) for cell in row.items()]) for label, row in cells.iterrows()]
-    if len(table) > MOST_ROWS:
-        notes = [f"These are the first {MOST_ROWS:,} of {len(table):,} rows.", *notes]
+    if len(table) > MAX_ROWS:
+        notes = [f"These are the first {MAX_ROWS:,} of {len(table):,} rows.", *notes]
     return Grid([HEADINGS.get(name, name) for name in table], rows, notes)
 
 

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bayeslin import api
+from bayeslin import api, methods
+from bayeslin.catalog import resolve_likelihood, resolve_prior
 from bayeslin.cli.config import Settings, names_in
 from bayeslin.data.design import check_missing
-from bayeslin.data.formula import check_formula, parse
+from bayeslin.data.formula.parsing import check_formula, parse
 from bayeslin.errors import InputError, canonical, unknown
-from bayeslin.inference import methods
-from bayeslin.model.covariance import near
+from bayeslin.gp.kernels.base import near
 from bayeslin.model.distributions import from_table
-from bayeslin.model.resolve import resolve_likelihood, resolve_prior
 
 PASSED = ("method", "intercept", "sigma", "standardize", "seed")
 KERNEL_PARTS = ("kernel", "sum", "product")

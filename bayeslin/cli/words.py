@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayeslin.data.encoding import Encoder
-from bayeslin.data.factors import Factor, Numeric
+from bayeslin.data.formula.factors import Factor, Numeric
 from bayeslin.errors import counted, listing
-from bayeslin.inference.convergence import WORST_R_HAT
+from bayeslin.inference.engines.convergence import WORST_R_HAT
 from bayeslin.results.fit import Fit
 
 PRIORS = {
@@ -40,7 +40,7 @@ METHODS = {
 }
 APPROXIMATED = "The posterior was approximated by variational inference, and may be too narrow."
 COMPLAINT = re.compile("not converged|poor approximation")
-MOST_EFFECTS = 5
+MAX_EFFECTS = 5
 
 Change = tuple[str, bool]  # what changes, and whether it is a number or a level
 
@@ -90,7 +90,7 @@ def main_effects(fit: Fit, summary: Any) -> list[str]:
     changes = _changes(encoder)
     table = summary.loc[fit.model.labels("coef")].reset_index(drop=True).loc[list(changes)]
     clear = table.lower * table.upper > 0 if "lower" in table else table.estimate != 0
-    order = table.per_sd[clear].abs().sort_values(ascending=False).index[:MOST_EFFECTS]
+    order = table.per_sd[clear].abs().sort_values(ascending=False).index[:MAX_EFFECTS]
     for j, row in table.loc[order].iterrows():
         (change, is_numeric), step = changes[j], 1
         if is_numeric:  # one unit says little of a column that runs to thousands

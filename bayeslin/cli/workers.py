@@ -54,7 +54,7 @@ class Cluster(Here):
     def fold(self, task: Task, pieces: Pieces, title: str, merge: Any, finish: Any) -> Any:
         from dask import delayed
 
-        from bayeslin.data.partitions import merged_in_a_tree
+        from bayeslin.data.chunks.partitions import merged_in_a_tree
 
         shared = delayed(task, traverse=False)
         leaves = [

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayeslin.data.arrays import as_multipliers, as_vector, index_of
-from bayeslin.data.formula import Formula, parse
+from bayeslin.data.formula.parsing import Formula, parse
 from bayeslin.data.rows import Rows
 from bayeslin.data.table import Table, as_table, is_series, shared_index
 from bayeslin.errors import InputError, unknown

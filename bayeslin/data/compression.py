@@ -16,7 +16,7 @@ GRAM_UNEXPLAINED = 1e-5  # the least 1 - R^2
 STACKED_CELLS = 2**14  # that a running total gathers between two QR decompositions
 CACHED_CELLS = 2**18  # a block that is used several times while in the processor's cache
 SMALL_WORK = 10**6  # below this many multiplications, QR is instant anyway
-MOST_SUMMARY = 250_000_000  # numbers in a summary: 2 GB, of which a fit makes a few working copies
+MAX_SUMMARY = 250_000_000  # numbers in a summary: 2 GB, of which a fit makes a few working copies
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,11 +77,11 @@ def _sum_and_residue(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 def require_room(rows: int, columns: int) -> None:
     """Refuse a table that is both so long and so wide that even its summary is too large."""
-    if min(rows, columns) * columns > MOST_SUMMARY:
+    if min(rows, columns) * columns > MAX_SUMMARY:
         raise InputError(
             f"A linear fit of {columns:,} columns and this many rows needs a summary of "
-            f"{min(rows, columns):,} x {columns:,} numbers, and the limit is {MOST_SUMMARY:,}. "
-            f"Keep at most {max(MOST_SUMMARY // rows, int(MOST_SUMMARY**0.5)):,} columns. For a "
+            f"{min(rows, columns):,} x {columns:,} numbers, and the limit is {MAX_SUMMARY:,}. "
+            f"Keep at most {max(MAX_SUMMARY // rows, int(MAX_SUMMARY**0.5)):,} columns. For a "
             "mode alone, scikit-learn's Lasso and Ridge(solver='lsqr') need no summary."
         )
 

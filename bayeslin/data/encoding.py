@@ -9,8 +9,8 @@ import numpy as np
 from bayeslin.data.arrays import as_matrix, index_of, require_finite
 from bayeslin.data.chunk import Chunk
 from bayeslin.data.columns import Columns, as_column, read_as
+from bayeslin.data.formula.recipe import Recipe, Response, Source
 from bayeslin.data.gaps import Unencoded
-from bayeslin.data.recipe import Recipe, Response, Source
 from bayeslin.data.records import from_plain, to_plain
 from bayeslin.data.rows import Rows
 from bayeslin.data.spelling import Spelling, require_as_trained, spellings_in

@@ -9,7 +9,7 @@ from bayeslin.data.columns import Columns, gaps_in
 from bayeslin.data.rows import Rows
 from bayeslin.errors import InputError
 
-MOST_BLAMED = 40
+MAX_BLAMED = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +56,8 @@ class Unencoded:
         )
         gaps = {name: rows for name, column in columns if (rows := gaps_in(column)).any()}
         counted = [f"{name!r} ({np.count_nonzero(rows):,})" for name, rows in gaps.items()]
-        more = f" and {len(gaps) - MOST_BLAMED} more" if len(gaps) > MOST_BLAMED else ""
-        blamed = ", ".join(counted[:MOST_BLAMED]) + more
+        more = f" and {len(gaps) - MAX_BLAMED} more" if len(gaps) > MAX_BLAMED else ""
+        blamed = ", ".join(counted[:MAX_BLAMED]) + more
         if gaps and missing == "raise":
             raise InputError(f"Values are missing (NaN) in {blamed}. {CHOICES}")
         dropped = np.logical_or.reduce([np.zeros(len(self.rows), bool), *gaps.values()])

@@ -11,12 +11,12 @@ from bayeslin.data.arrays import as_matrix, has, require_finite
 from bayeslin.data.chunk import Chunk, Reading
 from bayeslin.data.columns import Cells, Columns, Labels, as_column, gaps_in, read
 from bayeslin.data.encoding import Encoder
-from bayeslin.data.expressions import Expression
-from bayeslin.data.factors import Numeric, learn_factor
-from bayeslin.data.formula import Formula, Part, columns_of, of_columns
+from bayeslin.data.formula.expressions import Expression
+from bayeslin.data.formula.factors import Numeric, learn_factor
+from bayeslin.data.formula.parsing import Formula, Part, columns_of, of_columns
+from bayeslin.data.formula.rank import blocks_of
+from bayeslin.data.formula.recipe import Recipe, Response, Source, filled
 from bayeslin.data.gaps import Unencoded
-from bayeslin.data.rank import blocks_of
-from bayeslin.data.recipe import Recipe, Response, Source, filled
 from bayeslin.data.sparse import SparseRows
 from bayeslin.data.spelling import spellings_in
 from bayeslin.data.table import Table, from_matrix

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayeslin.errors import InputError
 
-MOST_DENSE = 250_000_000  # cells, for work that needs all the rows at once: 2 GB
+MAX_DENSE = 250_000_000  # cells, for work that needs all the rows at once: 2 GB
 
 
 def is_sparse(X: Any) -> bool:
@@ -52,10 +52,10 @@ class SparseRows:
 
 
 def _dense(matrix: Any) -> np.ndarray:
-    if np.prod(matrix.shape, dtype=float) > MOST_DENSE:
+    if np.prod(matrix.shape, dtype=float) > MAX_DENSE:
         raise InputError(
             f"This needs {matrix.shape[0]:,} rows of a sparse X as a dense array, which passes the "
-            f"limit of {MOST_DENSE:,} numbers. Give fewer rows or columns. Linear fits with normal "
+            f"limit of {MAX_DENSE:,} numbers. Give fewer rows or columns. Linear fits with normal "
             "noise, such as method='conjugate', keep a tall X sparse."
         )
     return matrix.toarray()

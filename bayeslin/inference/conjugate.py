@@ -3,14 +3,14 @@
 import numpy as np
 
 from bayeslin.errors import warn
+from bayeslin.gaussian.marginal import EXACT_FIT, Marginal, log_mass
+from bayeslin.gaussian.system import Anchor, system_of
 from bayeslin.inference.options import Run, Sampling
 from bayeslin.model.hyperparameters import is_fixed
 from bayeslin.model.linear import LinearModel
-from bayeslin.model.marginal import EXACT_FIT, Marginal, log_mass
-from bayeslin.model.priors import Flat
-from bayeslin.model.system import Anchor, system_of
-from bayeslin.results.conjugate import Conjugate
-from bayeslin.results.scales import Scales
+from bayeslin.model.priors.base import Flat
+from bayeslin.posteriors.conjugate import Conjugate
+from bayeslin.posteriors.scales import Scales
 
 
 def fit(model: LinearModel, run: Run, *, draws: int = 1000, chains: int = 4) -> Conjugate:

@@ -7,20 +7,25 @@ import numpy as np
 
 from bayeslin.data.rows import blocks
 from bayeslin.errors import whole
-from bayeslin.inference.compiling import compiled, on_device
-from bayeslin.inference.convergence import check_convergence
-from bayeslin.inference.existence import sampled_system
-from bayeslin.inference.guard import require_same_density
-from bayeslin.inference.local_modes import centred_on_best_mode, check_modes
-from bayeslin.inference.local_scales import LOCAL_WIDTH, NAMES, LocalCoordinates, local_coordinates
+from bayeslin.gaussian.sampling.existence import sampled_system
+from bayeslin.gaussian.sampling.local_modes import centred_on_best_mode, check_modes
+from bayeslin.gaussian.sampling.local_scales import (
+    LOCAL_WIDTH,
+    NAMES,
+    LocalCoordinates,
+    local_coordinates,
+)
+from bayeslin.gaussian.sampling.sweep import State, Target, log_density, sweep
+from bayeslin.gaussian.scale_mixture import Mixing
+from bayeslin.inference.engines.convergence import check_convergence
 from bayeslin.inference.options import Run, Sampling
-from bayeslin.inference.sweep import State, Target, log_density, sweep
-from bayeslin.inference.threads import PIECE_STEPS, Runner
+from bayeslin.inference.runtime.compiling import compiled, on_device
+from bayeslin.inference.runtime.guard import require_same_density
+from bayeslin.inference.runtime.threads import PIECE_STEPS, Runner
 from bayeslin.model.hyperparameters import is_fixed
 from bayeslin.model.linear import LinearModel
-from bayeslin.model.scale_mixture import Mixing
-from bayeslin.results.draws import LinearDraws
-from bayeslin.results.posterior import Chains
+from bayeslin.posteriors.base import Chains
+from bayeslin.posteriors.draws import LinearDraws
 
 PARTNERS = 3
 GAINS = (1.0, 0.3, 0.05)  # how fast the Metropolis steps adapt, in each third of the warm-up

@@ -13,16 +13,16 @@ from bayeslin.errors import (
     warn,
     whole,
 )
+from bayeslin.gaussian.marginal import Marginal
+from bayeslin.gaussian.objective import Objective, objective_of, with_columns_exposed
+from bayeslin.gaussian.robust.reweighting import robust_objective
 from bayeslin.inference.options import Run
-from bayeslin.inference.reweighting import robust_objective
 from bayeslin.model.linear import LinearModel
-from bayeslin.model.marginal import Marginal
-from bayeslin.model.objective import Objective, objective_of, with_columns_exposed
 from bayeslin.optimize import active, coordinate, gradient, lbfgs, newton, owlqn, proximal
 from bayeslin.optimize.minimize import Solution, minimize
 from bayeslin.optimize.problem import TOLERANCE
-from bayeslin.results.mode import mode_at
-from bayeslin.results.posterior import Point
+from bayeslin.posteriors.base import Point
+from bayeslin.posteriors.mode import mode_at
 
 SOLVERS = {
     "auto": active,
@@ -35,7 +35,7 @@ SOLVERS = {
 }
 HANDLE_L1 = ("auto", "coordinate", "proximal", "owlqn")
 MAX_ITER = 100_000
-MOST_RECORDED = 50_000_000  # iterations times columns in a history: 400 MB
+MAX_RECORDED = 50_000_000  # iterations times columns in a history: 400 MB
 
 
 def fit(
@@ -95,7 +95,7 @@ def solve(
 
 def checked_iterations(model: LinearModel, max_iter: int, history: bool) -> int:
     """The most iterations: fewer than were asked for, if their history would fill the memory."""
-    room = MOST_RECORDED // max(len(model.design.encoder.names), 1)
+    room = MAX_RECORDED // max(len(model.design.encoder.names), 1)
     return min(whole("max_iter", max_iter), room) if history else whole("max_iter", max_iter)
 
 

@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from bayeslin.errors import warn
+from bayeslin.gaussian.robust.reweighting import COLLAPSED, Settled, posterior_near, settle
+from bayeslin.gaussian.robust.weighted import weighted
+from bayeslin.gaussian.system import system_of
 from bayeslin.inference import ols
 from bayeslin.inference.options import Run
-from bayeslin.inference.reweighting import COLLAPSED, Settled, posterior_near, settle
-from bayeslin.inference.weighted import weighted
 from bayeslin.model.linear import LinearModel
-from bayeslin.model.system import system_of
-from bayeslin.results.classical import Classical
-from bayeslin.results.posterior import Point
-from bayeslin.results.robust_estimate import RobustEstimate
+from bayeslin.posteriors.base import Point
+from bayeslin.posteriors.classical import Classical
+from bayeslin.posteriors.robust_estimate import RobustEstimate
 
 
 def fit(model: LinearModel, run: Run) -> Point:

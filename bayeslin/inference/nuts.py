@@ -3,18 +3,18 @@
 import numpy as np
 
 from bayeslin.errors import InputError
-from bayeslin.inference import hamiltonian
-from bayeslin.inference.convergence import check_convergence
-from bayeslin.inference.existence import sampled_system
-from bayeslin.inference.local_modes import check_modes
-from bayeslin.inference.local_scales import LocalCoordinates
+from bayeslin.gaussian.sampling.existence import sampled_system
+from bayeslin.gaussian.sampling.local_modes import check_modes
+from bayeslin.gaussian.sampling.local_scales import LocalCoordinates
+from bayeslin.gaussian.sampling.target import Target, parameters, target_of
+from bayeslin.gaussian.system import System
+from bayeslin.inference.engines import hamiltonian
+from bayeslin.inference.engines.convergence import check_convergence
 from bayeslin.inference.options import Run, Sampling
-from bayeslin.inference.target import Target, parameters, target_of
 from bayeslin.model.hyperparameters import is_fixed, log_prior
 from bayeslin.model.linear import LinearModel
-from bayeslin.model.system import System
-from bayeslin.results.draws import LinearDraws
-from bayeslin.results.posterior import Chains
+from bayeslin.posteriors.base import Chains
+from bayeslin.posteriors.draws import LinearDraws
 
 
 def fit(

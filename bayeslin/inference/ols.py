@@ -3,12 +3,12 @@
 import numpy as np
 
 from bayeslin.errors import listing, warn
+from bayeslin.gaussian.system import System, system_of
 from bayeslin.inference.options import Run
 from bayeslin.model.hyperparameters import is_fixed
 from bayeslin.model.linear import LinearModel
-from bayeslin.model.system import System, system_of
-from bayeslin.results.classical import Classical
-from bayeslin.results.posterior import Point
+from bayeslin.posteriors.base import Point
+from bayeslin.posteriors.classical import Classical
 
 
 def fit(model: LinearModel, run: Run) -> Point:

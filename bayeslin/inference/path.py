@@ -9,17 +9,17 @@ from bayeslin.data.arrays import as_numbers
 from bayeslin.data.compression import Moments
 from bayeslin.data.design import Design
 from bayeslin.errors import ConvergenceWarning, InputError, UnsupportedError, warn
+from bayeslin.gaussian.objective import MIN_L1, objective_on
+from bayeslin.gaussian.system import System, system_of
 from bayeslin.inference.folds import folds_of
 from bayeslin.inference.map import MAX_ITER
 from bayeslin.model.likelihoods import NormalNoise
 from bayeslin.model.linear import LinearModel
-from bayeslin.model.objective import LEAST_L1, objective_on
-from bayeslin.model.priors import ElasticNet, Prior
-from bayeslin.model.system import System, system_of
+from bayeslin.model.priors.base import ElasticNet, Prior
 from bayeslin.optimize import active
 from bayeslin.optimize.problem import Problem
+from bayeslin.posteriors.mode import mode_at
 from bayeslin.results.fit import Fit
-from bayeslin.results.mode import mode_at
 from bayeslin.results.path import Path
 
 PENALTIES = 100
@@ -103,7 +103,7 @@ def modes(system: System, penalties: np.ndarray, l1_ratio: float) -> np.ndarray:
     problem, columns = Problem(system.A, system.b, 0.0, 0.0), active.Columns(system.A)
     found = np.zeros((len(penalties), system.A.shape[1]))
     w, gradient = np.zeros(found.shape[1]), -system.b @ system.A
-    least = LEAST_L1 * np.abs(gradient).max(initial=0) * (system.dof < len(w))
+    least = MIN_L1 * np.abs(gradient).max(initial=0) * (system.dof < len(w))
     unsolved = []
     for at in np.argsort(-penalties):
         l1, l2 = max(penalties[at] * l1_ratio, least), penalties[at] * (1 - l1_ratio)

@@ -6,24 +6,24 @@ import numpy as np
 
 from bayeslin.data.compression import equivalent_rows
 from bayeslin.errors import InputError, UnsupportedError, canonical, flag, positive, whole
-from bayeslin.inference.delta import Sites, find_mode
-from bayeslin.inference.existence import sampled_system
+from bayeslin.gaussian.marginal import Marginal
+from bayeslin.gaussian.objective import Objective, with_columns_exposed
+from bayeslin.gaussian.sampling.existence import sampled_system
+from bayeslin.gaussian.system import System
+from bayeslin.inference.engines.delta import Sites, find_mode
+from bayeslin.inference.engines.variational import approximate
 from bayeslin.inference.map import MAX_ITER, check_solution, checked_iterations, posed
-from bayeslin.inference.methods import has_normal_intercept
 from bayeslin.inference.options import Run, Sampling
-from bayeslin.inference.variational import approximate
+from bayeslin.methods import has_normal_intercept
 from bayeslin.model.hyperparameters import bounds, is_fixed
 from bayeslin.model.linear import LinearModel, Priors, on_basis
-from bayeslin.model.marginal import Marginal
-from bayeslin.model.objective import Objective, with_columns_exposed
+from bayeslin.model.priors.shrinkage import Shrinkage
 from bayeslin.model.program import linear_program
-from bayeslin.model.shrinkage import Shrinkage
-from bayeslin.model.system import System
 from bayeslin.optimize.minimize import Solution
 from bayeslin.optimize.problem import TOLERANCE
-from bayeslin.results.draws import LinearDraws
-from bayeslin.results.mode import mode_at
-from bayeslin.results.posterior import Chains, Posterior
+from bayeslin.posteriors.base import Chains, Posterior
+from bayeslin.posteriors.draws import LinearDraws
+from bayeslin.posteriors.mode import mode_at
 
 GUIDES = ("delta", "diagonal", "full")
 

@@ -5,11 +5,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from bayeslin.data.basis import Basis, Standardized, basis_of
 from bayeslin.data.design import Design
+from bayeslin.data.formula.basis import Basis, Standardized, basis_of
 from bayeslin.data.scaling import Scaling, scaling_of
 from bayeslin.errors import InputError, listing
-from bayeslin.model.horseshoe import LocalShrinkage
 from bayeslin.model.hyperparameters import (
     HalfStudentT,
     Hyper,
@@ -21,8 +20,9 @@ from bayeslin.model.hyperparameters import (
 )
 from bayeslin.model.likelihoods import Likelihood, NormalNoise
 from bayeslin.model.namespace import namespace
-from bayeslin.model.priors import Context, Flat, Prior
-from bayeslin.model.shrinkage import Shrinkage
+from bayeslin.model.priors.base import Context, Flat, Prior
+from bayeslin.model.priors.horseshoe import LocalShrinkage
+from bayeslin.model.priors.shrinkage import Shrinkage
 
 ON_BASIS = "basis_coef"  # kept among a posterior's values, and shown in none of its tables
 

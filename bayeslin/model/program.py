@@ -7,10 +7,10 @@ import numpyro
 import numpyro.distributions as dist
 from numpyro.distributions import constraints
 
-from bayeslin.model.horseshoe import LocalShrinkage
 from bayeslin.model.hyperparameters import Hyper, is_fixed, is_numpyro
 from bayeslin.model.likelihoods import Noise
 from bayeslin.model.linear import Priors, Wide
+from bayeslin.model.priors.horseshoe import LocalShrinkage
 
 
 def linear_program(

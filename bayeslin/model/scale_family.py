@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bayeslin.gaussian.quadrature import integrate
 from bayeslin.model.namespace import namespace
-from bayeslin.model.quadrature import integrate
 
 
 class ScaleFamily(NamedTuple):

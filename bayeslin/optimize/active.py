@@ -12,8 +12,8 @@ import numpy as np
 from bayeslin.optimize.problem import Iterates, Problem
 
 DAMPING = 1e-13  # added to the Hessian's diagonal, relatively, so that dependent columns factor
-FEWEST_CANDIDATES = 60
-MOST_STEPS = 2000  # Newton steps within one working set
+MIN_CANDIDATES = 60
+MAX_STEPS = 2000  # Newton steps within one working set
 
 
 class Columns:
@@ -70,7 +70,7 @@ def iterates(
 def improve(problem: Problem, columns: Columns, w: np.ndarray, gradient: np.ndarray) -> np.ndarray:
     """The solution when only a working set of the coefficients may change."""
     used = int(np.count_nonzero(w))
-    size = used + max(used // 2, FEWEST_CANDIDATES) if problem.l1 else len(w)
+    size = used + max(used // 2, MIN_CANDIDATES) if problem.l1 else len(w)
     wish = np.where(w == 0, np.abs(gradient), np.inf)
     working = np.flatnonzero(wish > 0.8 * problem.l1)
     if len(working) > size:
@@ -91,7 +91,7 @@ Hessian = tuple[Callable[..., np.ndarray], Callable[..., np.ndarray]]  # times, 
 def _hessian(problem: Problem, columns: Columns, working: np.ndarray) -> Hessian:
     """Multiply by the working set's Hessian, and solve with some of its rows and columns."""
     l2, damping = problem.l2, DAMPING * problem.lengths[working] ** 2
-    if len(working) > 2 * len(problem.A) + FEWEST_CANDIDATES:
+    if len(working) > 2 * len(problem.A) + MIN_CANDIDATES:
         A = problem.A[:, working]
 
         def by_rows(which: np.ndarray, slope: np.ndarray) -> np.ndarray:
@@ -124,7 +124,7 @@ def _settle(
     """Newton steps within one orthant at a time. Every step lowers the objective."""
     times, solve = hessian
     arrived = True  # whether the last step went all the way, so that newcomers may enter
-    for steps in range(MOST_STEPS):
+    for steps in range(MAX_STEPS):
         slope = problem.steepest(w, gradient)
         entering = np.flatnonzero((w == 0) & (np.abs(slope) > allowance) & arrived)
         if steps and arrived and not len(entering):

@@ -18,7 +18,7 @@ PANELS = {
     "quantiles": "Shape of the noise",
     "order": "Independence",
 }
-MOST_POINTS, EXTREMES, MOST_NAMED = 2000, 20, 3
+MAX_POINTS, EXTREMES, MAX_NAMED = 2000, 20, 3
 RESIDUAL = "standardized residual"
 
 
@@ -51,7 +51,7 @@ def residuals(fit: Fit, *, show: Any = tuple(PANELS), ax: Any = None) -> np.ndar
     found = residuals_to_show(fit)
     z, counts, count = found.z, found.rows.counts, len(found.z)
     extremes = np.argsort(-np.abs(z))[:EXTREMES]
-    shown = np.union1d(some(count, MOST_POINTS), extremes)
+    shown = np.union1d(some(count, MAX_POINTS), extremes)
     # Beyond this, the noise puts a row in about one data set of twenty.
     limit = fit.model.likelihood.quantile(1 - 0.025 / max(counts.sum(), 1), **found.values)
     far = extremes[np.abs(z[extremes]) > limit]
@@ -76,7 +76,7 @@ def residuals(fit: Fit, *, show: Any = tuple(PANELS), ax: Any = None) -> np.ndar
         panel.set_title(PANELS[kind], fontsize="medium")
         _name(panel, [(found.rows.index[i], x[i], y[i]) for i in far])
     if len(shown) < count:
-        note = f"{style.cut(MOST_POINTS, count)}, and the {EXTREMES} largest residuals"
+        note = f"{style.cut(MAX_POINTS, count)}, and the {EXTREMES} largest residuals"
         if ax is None:
             grid[0].figure.supxlabel(note, fontsize="small")
         else:
@@ -125,7 +125,7 @@ def _name(ax: Any, rows: list[tuple[Any, float, float]]) -> None:
     """Label the worst rows, but none on a line of text that is already taken."""
     (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
     gap, taken = 1.6 * style.points("small") / style.extent(ax)[1] * (top - bottom), [np.inf]
-    for label, x, y in rows[:MOST_NAMED]:
+    for label, x, y in rows[:MAX_NAMED]:
         if np.abs(np.subtract(taken, y)).min() > gap:
             beside = [other for _, other, level in rows if abs(level - y) < gap and other != x]
             near = [other for other in beside if abs(other - x) < (right - left) / 6]

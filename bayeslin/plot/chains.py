@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from bayeslin.inference.convergence import split_statistics
+from bayeslin.inference.engines.convergence import split_statistics
 from bayeslin.plot import style
 from bayeslin.plot.parameters import Parameter, bulk, density, parameters_of
 from bayeslin.plot.style import COLOURS, INK
 from bayeslin.results.fit import Fit
 
 MOST = 6
-MOST_DRAWN = 2000  # of each chain: more would only overprint
+MAX_DRAWN = 2000  # of each chain: more would only overprint
 
 
 def trace(fit: Fit, names: Any = None) -> np.ndarray:
@@ -67,7 +67,7 @@ def _panel(fit: Fit, parameter: Parameter, left: Any, right: Any) -> None:
     draws = parameter.draws(fit)
     logarithmic = parameter.is_positive and draws.max() > 30 * draws.min() > 0
     values = np.log(draws) if logarithmic else draws
-    at = np.arange(0, draws.shape[1], -(-draws.shape[1] // MOST_DRAWN))
+    at = np.arange(0, draws.shape[1], -(-draws.shape[1] // MAX_DRAWN))
     low, high, width = bulk(values)
     for i, chain in enumerate(values):
         colour, label = COLOURS[i % len(COLOURS)], f"chain {i}" if i < len(COLOURS) else None

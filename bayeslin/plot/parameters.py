@@ -12,7 +12,7 @@ from bayeslin.results.fit import Fit
 from bayeslin.results.summary import learned
 
 BINS = 400
-MOST_PANELS = 24
+MAX_PANELS = 24
 
 
 class Parameter(NamedTuple):
@@ -41,8 +41,8 @@ def parameters_of(fit: Fit, names: Any = None) -> list[Parameter]:
     if names is None:
         return known
     by_label, names = {parameter.label: parameter for parameter in known}, style.listed(names)
-    if len(names) > MOST_PANELS:
-        raise InputError(f"A figure holds {MOST_PANELS} parameters, not {len(names)}. Name fewer.")
+    if len(names) > MAX_PANELS:
+        raise InputError(f"A figure holds {MAX_PANELS} parameters, not {len(names)}. Name fewer.")
     for name in names:
         if name not in by_label:
             raise InputError(unknown("parameter", name, by_label))

@@ -14,7 +14,7 @@ from bayeslin.checks.inputs import noise_values
 from bayeslin.data.compression import equivalent_rows
 from bayeslin.errors import InputError, UnsupportedError, listing
 from bayeslin.model.linear import on_basis
-from bayeslin.model.shrinkage import Shrinkage
+from bayeslin.model.priors.shrinkage import Shrinkage
 from bayeslin.optimize import active
 from bayeslin.optimize.minimize import minimize
 from bayeslin.optimize.problem import Problem
@@ -23,7 +23,7 @@ from bayeslin.plot.parameters import largest, require_coefficients
 from bayeslin.plot.priors import loadings_of, log_coef_prior
 from bayeslin.results.fit import Fit
 
-MOST_TERMS = 20_000_000  # rows times grid points; past it, the likelihood is interpolated
+MAX_TERMS = 20_000_000  # rows times grid points; past it, the likelihood is interpolated
 REWEIGHTINGS = 50
 
 
@@ -111,7 +111,7 @@ class Plane:
     def log_likelihood(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
         """On the grid of these values of the two coefficients, (v, u)."""
         # With normal noise it is quadratic, and with many rows nearly so: a spline loses nothing.
-        side = 5 if self.fit.model.has_normal_noise else int((MOST_TERMS / len(self.z)) ** 0.5)
+        side = 5 if self.fit.model.has_normal_noise else int((MAX_TERMS / len(self.z)) ** 0.5)
         if min(len(u), len(v)) > (side := int(np.clip(side, 5, 100))):
             few_u, few_v = np.linspace(u[0], u[-1], side), np.linspace(v[0], v[-1], side)
             logs = self.log_likelihood(few_u, few_v)

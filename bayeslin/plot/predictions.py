@@ -9,7 +9,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from bayeslin.checks.inputs import require, response_columns, some
 from bayeslin.data.arrays import as_matrix
 from bayeslin.data.columns import as_column
-from bayeslin.data.factors import Category
+from bayeslin.data.formula.factors import Category
 from bayeslin.data.rows import Rows
 from bayeslin.data.table import as_table
 from bayeslin.errors import fraction
@@ -19,7 +19,7 @@ from bayeslin.results.fit import Fit
 from bayeslin.results.prediction import predict
 
 CURVE_POINTS = 600
-MOST_POINTS, MOST_INTERVALS = 2000, 500
+MAX_POINTS, MAX_INTERVALS = 2000, 500
 
 
 def predictive(
@@ -60,7 +60,7 @@ def predictive(
         if not design.has_rows:
             return _curve(fit, reach, design.moments.mean_weight, level, style.axes(ax))
     rows = style.rows_of(fit, X, y, weights)
-    x, shown, ax = _along(fit, rows, X), some(len(rows), MOST_POINTS), style.axes(ax)
+    x, shown, ax = _along(fit, rows, X), some(len(rows), MAX_POINTS), style.axes(ax)
     label = "data" if X is None else "held-out data"
     ax.scatter(x[shown], rows.y[shown], color=INK, label=label, zorder=2, **style.dots(len(shown)))
     weight, note = np.average(rows.weights, weights=rows.counts), style.cut(len(shown), len(rows))
@@ -120,7 +120,7 @@ def _curve(fit: Fit, x: np.ndarray, weight: float, level: float, ax: Any, note: 
 
 
 def _against_observed(fit: Fit, rows: Rows, level: float, ax: Any) -> Any:
-    count, rows = len(rows), rows.take(some(len(rows), MOST_INTERVALS))
+    count, rows = len(rows), rows.take(some(len(rows), MAX_INTERVALS))
     found = predict(fit.posterior, rows, level, noise=True)
     missed, dots = np.zeros(len(rows), dtype=bool), style.dots(len(rows)) | {"alpha": 1}
     if fit.posterior.has_spread:

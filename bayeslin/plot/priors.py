@@ -12,8 +12,8 @@ from bayeslin.model.linear import LinearModel, Wide, on_basis
 from bayeslin.plot import style
 from bayeslin.plot.parameters import Parameter, bulk, density, largest, parameters_of
 from bayeslin.plot.style import BLUE, GREEN
+from bayeslin.posteriors.base import Values
 from bayeslin.results.fit import Fit
-from bayeslin.results.posterior import Values
 
 MOST = 9
 PRIOR_DRAWS = 1000

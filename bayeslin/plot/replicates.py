@@ -14,10 +14,10 @@ from bayeslin.plot import style
 from bayeslin.plot.assumptions import residuals_to_show
 from bayeslin.plot.parameters import bandwidth, density
 from bayeslin.plot.style import BLUE, GREY, INK
+from bayeslin.posteriors.unseen import widened
 from bayeslin.results.fit import Fit
-from bayeslin.results.unseen import widened
 
-MOST_REPLICATED, MOST_COVERED = 2000, 5000
+MAX_REPLICATED, MAX_COVERED = 2000, 5000
 FARTHEST = 6.0  # times the width of the middle 80% of y, beyond which a row would hide the rest
 
 
@@ -50,7 +50,7 @@ def ppc(
     ['20 simulated data sets', 'observed']
     """
     rows = style.rows_of(fit, X, y, weights)
-    count, rows = rows.counts.sum(), rows.take(copies(rows.counts, MOST_REPLICATED))
+    count, rows = rows.counts.sum(), rows.take(copies(rows.counts, MAX_REPLICATED))
     simulated, how = _simulated(fit, rows, whole("draws", draws))
     width, (first, last) = bandwidth(rows.y), np.quantile(rows.y, [0.1, 0.9])
     reach = FARTHEST * (last - first) or np.inf
@@ -101,7 +101,7 @@ def calibration(
     rows, posterior = style.rows_of(fit, X, y, weights), fit.posterior
     if not posterior.has_spread:
         raise posterior.lacks("intervals")
-    chosen = copies(rows.counts, MOST_COVERED)
+    chosen = copies(rows.counts, MAX_COVERED)
     note = style.cut(len(chosen), rows.counts.sum())
     if X is None:
         found = residuals_to_show(fit)

@@ -7,8 +7,8 @@ import numpy as np
 
 from bayeslin.checks.inputs import require, require_linear
 from bayeslin.errors import InputError, UnsupportedError, counted
+from bayeslin.gaussian.objective import objective_of
 from bayeslin.inference.map import solve
-from bayeslin.model.objective import objective_of
 from bayeslin.plot import style
 from bayeslin.plot.plane import Plane, pair_of
 from bayeslin.plot.style import COLOURS, DASHES, GREY, INK
@@ -16,7 +16,7 @@ from bayeslin.plot.surfaces import frame
 from bayeslin.results.fit import Fit
 
 ROUNDING = 1e-15  # of the objective's first value: a smaller gap is rounding error
-MOST_MARKED = 60
+MAX_MARKED = 60
 
 
 def descent(fits: Any, columns: Any = None, *, show: str | None = None, ax: Any = None) -> Any:
@@ -64,7 +64,7 @@ def descent(fits: Any, columns: Any = None, *, show: str | None = None, ax: Any 
         count = len(fit.history.objective) - 1
         route = fit.history.coef[:, pair].T if is_steps else (np.arange(count + 1), _gaps(fit))
         look = {"color": COLOURS[i % len(COLOURS)], "ls": DASHES[i % len(DASHES)], "lw": 1.3}
-        (line,) = ax.plot(*route, marker="o", ms=3, markevery=slice(MOST_MARKED), **look)
+        (line,) = ax.plot(*route, marker="o", ms=3, markevery=slice(MAX_MARKED), **look)
         steps = counted(count, "step")
         entries.append((line, f"{style.literal(name)}, {steps}" if name != "" else steps))
     if is_steps:

@@ -1,1 +1,1 @@
-"""What a method returns, and the `Fit` that presents it."""
+"""What a user holds: a fit with its summary and predictions, a path, or a summary of rows."""

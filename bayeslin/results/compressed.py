@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from bayeslin.data.chunks.joining import joined
 from bayeslin.data.design import Design
-from bayeslin.data.joining import joined
 from bayeslin.errors import counted
 
 
@@ -39,7 +39,7 @@ class Compressed:
 
     def save(self, path: Any) -> None:
         """Write the summary to one netCDF file, which `bayeslin.load` reads."""
-        from bayeslin.results.saving import save
+        from bayeslin.results.saving.files import save
 
         # A running total may still hold its last rows as they came.
         save(Compressed(Design(self.design.encoder, self.design.moments.reduced())), path)

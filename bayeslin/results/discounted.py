@@ -4,7 +4,7 @@ import numpy as np
 
 from bayeslin.errors import UnsupportedError
 from bayeslin.model.likelihoods import NormalNoise
-from bayeslin.results.posterior import Posterior
+from bayeslin.posteriors.base import Posterior
 from bayeslin.results.summary import Table
 
 DISCOUNTED = 0.5  # of the weight of a row that lies on the fit

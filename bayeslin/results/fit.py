@@ -10,11 +10,11 @@ from bayeslin.data.rows import Rows
 from bayeslin.data.table import is_dask
 from bayeslin.errors import InputError, UnsupportedError, counted, flag, fraction, whole
 from bayeslin.model.hyperparameters import statement
+from bayeslin.posteriors.base import Posterior, Values
+from bayeslin.posteriors.unseen import widened
 from bayeslin.results import prediction
-from bayeslin.results.posterior import Posterior, Values
-from bayeslin.results.unseen import widened
 
-MOST_SAMPLED = 500_000_000  # draws times rows: 4 GB
+MAX_SAMPLED = 500_000_000  # draws times rows: 4 GB
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -181,9 +181,9 @@ class Fit:
         """Posterior predictive draws, (draws, rows), joint across the rows."""
         rows = self._new_rows(X, None, weights, flag("noise", noise))
         draws = self.posterior.chains.values["sigma"].size if self.posterior.has_draws else 1000
-        if draws * len(rows) > MOST_SAMPLED:
+        if draws * len(rows) > MAX_SAMPLED:
             raise InputError(
-                f"{draws:,} draws of {len(rows):,} rows pass the limit of {MOST_SAMPLED:,} "
+                f"{draws:,} draws of {len(rows):,} rows pass the limit of {MAX_SAMPLED:,} "
                 "numbers. Use predict, which keeps only summaries, or sample fewer rows at a time."
             )
         drawn = self.posterior.sample(widened(self.posterior, rows), bool(noise), self._rng(seed))
@@ -213,7 +213,7 @@ class Fit:
 
         With `data=False` the file holds no training rows.
         """
-        from bayeslin.results.saving import save
+        from bayeslin.results.saving.files import save
 
         save(self, path, flag("data", data))
 

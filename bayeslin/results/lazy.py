@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslin.data.arrays import has
-from bayeslin.data.partitions import aligned, in_rows, parts_of
+from bayeslin.data.chunks.partitions import aligned, in_rows, parts_of
 from bayeslin.data.table import is_dask
 from bayeslin.results.prediction import Prediction
 

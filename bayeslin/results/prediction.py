@@ -7,8 +7,8 @@ import numpy as np
 
 from bayeslin.data.rows import Rows
 from bayeslin.errors import InputError
-from bayeslin.results.posterior import Posterior
-from bayeslin.results.unseen import widened
+from bayeslin.posteriors.base import Posterior
+from bayeslin.posteriors.unseen import widened
 
 COVERAGE_LEVELS = (50, 80, 95)
 

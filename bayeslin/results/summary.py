@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from bayeslin.model.linear import ON_BASIS
-from bayeslin.results.draws import Draws
-from bayeslin.results.posterior import Posterior, Values
+from bayeslin.posteriors.base import Posterior, Values
+from bayeslin.posteriors.draws import Draws
 
 ORDER = ("intercept", "coef")  # the other parameters follow, as the method lists them
 FORMATS = {"p_positive": "{:.3f}", "r_hat": "{:.3f}", "ess": "{:.0f}"}

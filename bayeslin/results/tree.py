@@ -7,7 +7,7 @@ import xarray as xr
 
 from bayeslin.data.rows import Rows
 from bayeslin.model.linear import ON_BASIS
-from bayeslin.results.posterior import Posterior, Values
+from bayeslin.posteriors.base import Posterior, Values
 from bayeslin.results.summary import learned
 
 POINTWISE_CELLS = 20_000_000  # draws times rows: 160 MB for each of two groups

@@ -10,8 +10,8 @@ import bayeslin as bl
 from bayeslin.api import model_of
 from bayeslin.checks import held_out
 from bayeslin.checks.importance import psis
-from bayeslin.results.draws import LinearDraws
-from bayeslin.results.posterior import Chains
+from bayeslin.posteriors.base import Chains
+from bayeslin.posteriors.draws import LinearDraws
 
 KERNEL = bl.kernels.RBF(lengthscale=5, variance=4)
 
@@ -115,7 +115,7 @@ def test_many_rows_give_the_same_score_from_fewer_draws(monkeypatch):
     fit = bl.fit(X, y, prior="laplace", method="gibbs", draws=250)
     with pytest.warns(bl.ConvergenceWarning, match="row 3"):
         full = bl.loo(fit)
-        monkeypatch.setattr(held_out, "MOST_SMOOTHED", 500)
+        monkeypatch.setattr(held_out, "MAX_SMOOTHED", 500)
         quick = bl.loo(fit)
     assert quick.elpd == pytest.approx(full.elpd, abs=0.5)
     assert quick.unreliable == full.unreliable

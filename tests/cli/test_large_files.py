@@ -139,7 +139,7 @@ def test_a_model_that_needs_the_rows_holds_them_or_says_what_can_cope(
     line = f"fit houses.csv -f 'price ~ area' {flags}"
     assert "Read 120 rows" in run(line).stderr
     assert "takes any number of rows" in refused(f"{line} --stream")
-    monkeypatch.setattr(fitting, "MOST_HELD_BYTES", 2000)
+    monkeypatch.setattr(fitting, "MAX_HELD_BYTES", 2000)
     assert "takes any number of rows" in refused(line)
 
 

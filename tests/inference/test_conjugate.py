@@ -113,7 +113,7 @@ def test_with_many_rows_one_t_distribution_stands_in_for_the_mixture(monkeypatch
     X, y = regression(5000, 4)
     fit = bl.fit(X, y)
     quick = fit.predict(X[:5])
-    monkeypatch.setattr("bayeslin.results.conjugate.INDISTINCT", -1)
+    monkeypatch.setattr("bayeslin.posteriors.conjugate.INDISTINCT", -1)
     assert_allclose(quick.upper, fit.predict(X[:5]).upper, atol=1e-6)
 
 

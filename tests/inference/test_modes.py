@@ -13,9 +13,9 @@ from sklearn import linear_model
 from support import regression
 
 import bayeslin as bl
-from bayeslin.model.objective import objective_of
+from bayeslin.gaussian.objective import objective_of
+from bayeslin.model.priors.shrinkage import Shrinkage
 from bayeslin.model.program import linear_program
-from bayeslin.model.shrinkage import Shrinkage
 
 SPARSE = ["auto", "coordinate", "proximal", "owlqn", "svi"]
 ALL = [*SPARSE, "lbfgs", "newton", "gradient"]

@@ -9,9 +9,9 @@ from scipy import stats
 from support import assert_draws_match, regression
 
 import bayeslin as bl
-from bayeslin.inference import compiling
-from bayeslin.inference.delta import find_mode
-from bayeslin.inference.variational import pareto_k
+from bayeslin.inference.engines.delta import find_mode
+from bayeslin.inference.engines.variational import pareto_k
+from bayeslin.inference.runtime import compiling
 
 KNOWN = {"prior": bl.Normal(tau=0.5, free=[3]), "sigma": 1.1}
 

@@ -8,8 +8,8 @@ from scipy import stats
 from support import assert_draws_match, regression
 
 import bayeslin as bl
-from bayeslin.model.priors import Scaled
-from bayeslin.model.resolve import PRIORS
+from bayeslin.catalog import PRIORS
+from bayeslin.model.priors.base import Scaled
 
 X, Y = regression(rows=12, columns=1)
 

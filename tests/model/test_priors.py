@@ -5,9 +5,9 @@ import pytest
 from scipy import integrate, special, stats
 
 import bayeslin as bl
+from bayeslin.catalog import resolve_prior
 from bayeslin.model.hyperparameters import HalfStudentT
-from bayeslin.model.resolve import resolve_prior
-from bayeslin.model.shrinkage import Shrinkage, log_normalizer
+from bayeslin.model.priors.shrinkage import Shrinkage, log_normalizer
 
 W = np.linspace(-3, 3, 7)
 

@@ -8,7 +8,7 @@ from support import regression
 
 import bayeslin as bl
 from bayeslin.model.likelihoods import NormalNoise
-from bayeslin.results.mixture import Mixture
+from bayeslin.posteriors.mixture import Mixture
 
 NAMES = ["a", "<b>", "sigma", "d"]
 X, Y = regression(300)

@@ -1,0 +1,173 @@
+"""Summarize many chunks under one encoding, wherever they are and however they are read."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial, reduce
+from itertools import chain
+from typing import Any, Protocol
+
+from bayeslin.data.chunk import Chunk, Reading
+from bayeslin.data.chunks.joining import joined
+from bayeslin.data.chunks.partitions import Partitions
+from bayeslin.data.chunks.summaries import summary_like, summary_of
+from bayeslin.data.design import Design, check_missing, formula_and_table
+from bayeslin.data.encoding import Encoder
+from bayeslin.data.formula.factors import Category
+from bayeslin.data.formula.parsing import Formula
+from bayeslin.data.learning import NO_ROWS, TEXT_LEFT_OUT, NoRows, learn, warn_of_losses
+from bayeslin.data.table import as_table, is_dask
+from bayeslin.errors import InputError
+
+
+class Chunks(Protocol):
+    """Rows that come in parts. The functions run where the parts are."""
+
+    columns: list[str] | None
+
+    def first(self, work: Callable[[Chunk], Any]) -> Any:
+        """`work` of the first chunk."""
+
+    def fold(self, work: Callable[[Chunk, int], Any], merge: Any, finish: Any = None) -> Any:
+        """`work` of each chunk and its number, merged two at a time, and then finished."""
+
+
+class Stream:
+    """Tables that are read one at a time: an iterator, or a function that returns one."""
+
+    def __init__(self, given: Chunk) -> None:
+        if not all(value is None or isinstance(value, str) for value in given[1:]):
+            raise InputError("With chunks of a table, give y, weights and counts as column names.")
+        self.given = given
+        tables = iter(given.X() if callable(given.X) else given.X)
+        if (head := next(tables, None)) is None:
+            raise InputError(NO_ROWS)
+        if (table := as_table(head)) is None:
+            raise InputError(
+                f"Each chunk must be a table, but the first is a {type(head).__name__}. "
+                "For arrays, use sum(compress(X, y) for X, y in chunks)."
+            )
+        self.head = head
+        self.columns: list[str] | None = list(table.keys)
+        self.unread: Iterable[Any] | None = chain([head], tables)
+
+    def first(self, work: Callable[[Chunk], Any]) -> Any:
+        return work(self.given._replace(X=self.head))
+
+    def fold(self, work: Callable[[Chunk, int], Any], merge: Any, finish: Any = None) -> Any:
+        tables, self.unread = self.unread or self.given.X(), None
+        if finish and not callable(self.given.X):
+            raise InputError(
+                "Levels, medians and knots are learned in a pass of their own, and an iterator "
+                "can be read only once. Give a function that returns it, such as "
+                "lambda: pandas.read_csv(path, chunksize=100_000)."
+            )
+        parts = (work(self.given._replace(X=X), number) for number, X in enumerate(tables))
+        if (start := next(parts, None)) is None:
+            raise InputError("The function gave no chunks when called again. Make it start anew.")
+        found = reduce(merge, parts, start)
+        return finish(found) if finish else found
+
+
+def comes_in_chunks(X: Any) -> bool:
+    return is_dask(X) or isinstance(X, Iterator) or (callable(X) and not hasattr(X, "shape"))
+
+
+def summarize(
+    X: Any,
+    y: Any,
+    data: Any,
+    weights: Any,
+    counts: Any,
+    missing: str,
+    intercept: bool,
+    like: Encoder | None = None,
+) -> Design:
+    """The encoder and the moments of any input, with none of its rows."""
+    check_missing(missing)
+    text, X, y = formula_and_table(X, y, data)
+    given = Chunk(X, y, weights, counts)
+    chunks: Chunks | None = None
+    if comes_in_chunks(X):
+        chunks = Partitions(given) if is_dask(X) else Stream(given)
+    else:
+        given = given.tabled()
+    reading = Reading(given.formula(text, chunks.columns if chunks else None), missing, intercept)
+    if like:
+        _require_same(reading, like)
+    if chunks:
+        return summarize_chunks(chunks, reading, like)
+    summary = summary_like(like, given) if like else summary_of(reading, given)
+    warn_of_losses(summary.encoder, columns=not like)
+    return summary
+
+
+def summarize_chunks(chunks: Chunks, reading: Reading, like: Encoder | None = None) -> Design:
+    """The summary of them all, under the encoder `like` or one that is learned from them."""
+    encoder = like or chunks.first(partial(_if_settled, reading))
+    if encoder is None:
+        from bayeslin.data.chunks.survey import merged, sample_of
+
+        encoder = chunks.fold(*(partial(f, reading) for f in (sample_of, merged, _from_sample)))
+    summary = chunks.fold(partial(_numbered, encoder), joined)
+    warn_of_losses(summary.encoder, columns=not like)
+    return summary
+
+
+def _numbered(encoder: Encoder, chunk: Chunk, number: int) -> Design:
+    try:
+        return summary_like(encoder, chunk)
+    except InputError as error:  # its positions and counts are those within the chunk
+        raise type(error)(f"In chunk {number + 1}: {error}") from None
+
+
+def _if_settled(reading: Reading, chunk: Chunk) -> Encoder | None:
+    """The encoder of the first chunk, if the others can have nothing to add to it."""
+    try:
+        encoder = learn(reading, chunk)[0]
+    except InputError as error:
+        has_response = chunk.y is not None or (reading.formula and reading.formula.response)
+        if not has_response or (as_table(chunk.X) is None and not isinstance(error, NoRows)):
+            raise
+        return None  # other chunks may have the rows or the levels that this one lacks
+    factors = encoder.recipe.factors if encoder.recipe else ()
+    has_levels = any(isinstance(factor, Category) for factor in factors)
+    has_names = any(note.endswith(TEXT_LEFT_OUT) for note in encoder.notes)
+    return None if has_levels or has_names or _has_estimates(encoder) else encoder
+
+
+def _has_estimates(encoder: Encoder) -> bool:
+    """Whether the encoding holds medians, centres or knots."""
+    if (recipe := encoder.recipe) is None:
+        return False
+    return recipe.missing == "fill" or any(f.expression.states != "[]" for f in recipe.all_factors)
+
+
+def _from_sample(reading: Reading, sample: Any) -> Encoder:
+    encoder = learn(reading, sample.chunk)[0]
+    if len(sample.keys) < sample.total and _has_estimates(encoder):
+        note = (
+            f"Medians, centres and knots were learned from a sample of {len(sample.keys):,} of "
+            f"the {sample.total:,} rows. The fit uses every row."
+        )
+        encoder = replace(encoder, notes=(*encoder.notes, note))
+    return encoder
+
+
+def _require_same(reading: Reading, like: Encoder) -> None:
+    """Refuse settings that an encoding which is already learned would silently ignore."""
+    recipe = like.recipe
+    if reading.missing not in ("raise", recipe and recipe.missing):
+        raise InputError(f"The summary in like= was not made with missing={reading.missing!r}.")
+    if like.intercept and not reading.intercept:
+        raise InputError("The summary in like= has an intercept. Leave intercept= out.")
+    if reading.formula and not _describes(reading.formula, like):
+        raise InputError("The summary in like= has another formula. Give only the new rows.")
+
+
+def _describes(formula: Formula, encoder: Encoder) -> bool:
+    """Whether the encoder has the formula's terms, but for text that "." found and it left out."""
+    terms = {":".join(p.expression.label for p in term): term for term in formula.terms}
+    written = {label for label, term in terms.items() if all(part.written for part in term)}
+    response = formula.response.label if formula.response else encoder.response
+    same_ends = response == encoder.response and formula.intercept >= encoder.intercept
+    return same_ends and written <= encoder.terms().keys() <= terms.keys()

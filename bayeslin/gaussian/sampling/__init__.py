@@ -1,0 +1,1 @@
+"""The coordinates and the Gibbs sweep that sample a Gaussian system quickly."""

@@ -1,0 +1,1 @@
+"""What the data decide about a linear model before any method runs."""

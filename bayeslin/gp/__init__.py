@@ -1,0 +1,1 @@
+"""The Gaussian process: its kernels, model, posteriors and methods."""

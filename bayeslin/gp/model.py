@@ -1,0 +1,260 @@
+"""The Gaussian process: a prior on the regression function itself."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from bayeslin.data.arrays import as_matrix, is_frame
+from bayeslin.data.design import Design
+from bayeslin.data.rows import Rows
+from bayeslin.errors import InputError, UnsupportedError, warn, whole
+from bayeslin.gp.defaults import with_defaults
+from bayeslin.gp.design import with_every_level, without_copies
+from bayeslin.gp.kernels.base import Kernel, LogNormal, listed, shown
+from bayeslin.gp.kernels.standard import Linear, Matern, resolve_kernel
+from bayeslin.gp.observations import LOG_2PI, Level, Observed, merged, spread_out
+from bayeslin.model.hyperparameters import HalfStudentT, Hyper, describe, is_fixed, log_prior
+from bayeslin.model.likelihoods import Likelihood, NormalNoise
+from bayeslin.model.priors.base import Prior
+
+MAX_EXACT = 15_000  # distinct rows: their covariance takes 1.8 GB
+MAX_INDUCING = 5_000
+EPS = float(np.finfo(float).eps)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GP(Prior):
+    """`y ~ Normal(intercept + f(x), sigma)`, where f is normal with covariance `kernel(x, x')`.
+
+    Parameters
+    ----------
+    kernel
+        One of `bayeslin.kernels`, its name, or a table such as `{"name": "matern", "nu": 1.5}`
+        or `{"sum": ["linear", "rbf"]}`. The default is Matern 5/2.
+    inducing
+        For many rows: the number of inducing points, or their places as rows of X.
+
+    Examples
+    --------
+    >>> GP("rbf", inducing=100)
+    GP(kernel=RBF(), inducing=100)
+    """
+
+    kind: ClassVar[str] = "gp"
+
+    kernel: Any = None
+    inducing: Any = None
+
+    def __post_init__(self) -> None:
+        if self.kernel is not None:
+            self.keep(kernel=resolve_kernel(self.kernel))
+        if self.inducing is None:
+            return
+        if np.ndim(self.inducing) == 0:
+            self.keep(inducing=whole("inducing", self.inducing))
+        elif not is_frame(self.inducing):
+            self.keep(inducing=np.array(as_matrix(self.inducing)))
+        count = self.inducing if isinstance(self.inducing, int) else len(self.inducing)
+        if not 1 <= count <= MAX_INDUCING:
+            raise InputError(
+                f"inducing takes from 1 to {MAX_INDUCING:,} points, but got {count:,}. "
+                "A few hundred are usually enough."
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class GPModel:
+    """A `GP` placed on a design, with every default filled in.
+
+    `data` has x measured from `origin` and y from `offset`, wherever that changes nothing but
+    the rounding error.
+    """
+
+    kind: ClassVar[str] = "gp"
+
+    design: Design
+    prior: GP
+    likelihood: Likelihood
+    kernel: Kernel
+    sigma: Hyper
+    intercept: Any  # True (flat), False (none) or a normal distribution
+    data: Observed
+    origin: np.ndarray
+    offset: float
+    unit: np.ndarray  # for each column, the length in which two rows are typically about 1 apart
+    noise_unit: float  # what sigma would be if y were all noise
+    y_varies: bool
+    n: float  # the sum of the counts
+
+    @classmethod
+    def build(
+        cls,
+        design: Design,
+        prior: GP,
+        likelihood: Likelihood,
+        intercept: Any,
+        sigma: Hyper,
+        standardize: bool,
+    ) -> "GPModel":
+        if not isinstance(likelihood, NormalNoise):
+            raise UnsupportedError(
+                "A Gaussian process is integrated out exactly, which needs likelihood='normal'. "
+                "For outliers, lower their weights=, or use a linear prior on a spline basis."
+            )
+        design = with_every_level(design, prior.kernel or Matern())
+        if prior.inducing is None and (sigma is None or not is_fixed(sigma)):
+            design = without_copies(design, prior.kernel or Matern())
+        if prior.kernel:
+            names = design.encoder.names if design.encoder.named else None
+            prior = replace(prior, kernel=prior.kernel.ordered(names))
+        rows, kernel = design.rows, prior.kernel or Matern()
+        if not rows.X.shape[1]:
+            raise InputError("A Gaussian process is a function of X. Give at least one column.")
+        kernel.require_columns(rows.X.shape[1])
+        each = rows.weights * rows.counts
+        (centre, x_sd), (mean, y_sd) = _moments(rows.X, each), _moments(rows.y, each)
+        unit = np.where(x_sd > 0, x_sd, np.abs(centre) + (centre == 0))
+        varying = np.count_nonzero(x_sd) or 1
+        # The more columns there are, the less each may bend, or together they would fit any noise.
+        unit, lengthscale = unit * np.sqrt(varying), unit * varying
+        # A flat intercept absorbs a shift of x in a linear term, though not in a product.
+        movable = intercept is True and all(
+            isinstance(term, Linear) or all(leaf.stationary for leaf in term.leaves())
+            for term in kernel.terms()
+        )
+        origin, offset = centre * movable, float(mean) * (intercept is not False)
+        data = merged(rows, origin, offset, _level(intercept, offset))
+        data = data._replace(inducing=_inducing(prior.inducing, design, data.X, origin, unit))
+        spread = float(y_sd or abs(mean) or 1)
+        noise_unit = spread * float(each.sum() / rows.counts.sum()) ** 0.5
+        variance = spread**2 + (mean - offset) ** 2 * bool(y_sd)
+        kernel = with_defaults(kernel, data.X, lengthscale, variance)
+        if y_sd and not all(map(is_fixed, kernel.hypers().values())):
+            # Else noiseless y would reward too small a variance, for the jitter that it saves.
+            data = data._replace(reference=10 * spread**2)
+        sigma = HalfStudentT(3.0, noise_unit) if sigma is None else sigma
+        if listed(sigma):
+            raise InputError("sigma is one number. For noise that differs by row, give weights=.")
+        placed = (data, origin, offset, unit, noise_unit, bool(y_sd), float(rows.counts.sum()))
+        model = cls(design, prior, likelihood, kernel, sigma, intercept, *placed)
+        for note in model.notes():
+            warn(note)
+        return model
+
+    @property
+    def hypers(self) -> dict[str, Hyper]:
+        """Every hyperparameter by name: its value if it is fixed, and otherwise its prior."""
+        hypers = self.kernel.hypers() | {"sigma": self.sigma}
+        return {name: _scalar(hyper) for name, hyper in hypers.items()}
+
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """The shape of each learned hyperparameter. A lengthscale is one a column."""
+        several = (len(self.unit),) if len(self.unit) > 1 else ()
+        return {
+            name: several if name.endswith("lengthscale") or listed(hyper) else ()
+            for name, hyper in self.hypers.items()
+            if not is_fixed(hyper)
+        }
+
+    @property
+    def defaults(self) -> set[str]:
+        """The kernel's parameters that the user left out."""
+        return {n for n, hyper in (self.prior.kernel or Matern()).hypers().items() if hyper is None}
+
+    @property
+    def is_conjugate(self) -> bool:
+        return not self.shapes
+
+    @property
+    def fixed(self) -> set[str]:
+        """The parameters that are not learned."""
+        names = self.hypers.keys() - self.shapes.keys()
+        return names | ({"intercept"} if self.intercept is False else set())
+
+    @property
+    def meanless(self) -> set[str]:
+        return set()
+
+    def labels(self, parameter: str) -> list[str]:
+        """The name that each element of a parameter goes by in a table."""
+        if not self.shapes.get(parameter):
+            return [parameter]
+        return [f"{parameter}[{name}]" for name in self.design.encoder.names]
+
+    def log_priors(self, values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """The log density of each proper prior at these draws, in the user's units."""
+        found = {}
+        for name, shape in self.shapes.items():
+            each = log_prior(self.hypers[name], values[name])
+            found[name] = each.sum(axis=-1) if shape else each
+        if not is_fixed(self.intercept):
+            found["intercept"] = log_prior(self.intercept, values["intercept"])
+        return found
+
+    def describe(self) -> list[str]:
+        """The priors really used, a line each."""
+        lines = [f"f ~ GP({self.kernel.at(dict.fromkeys(self.hypers))})"]
+        if self.data.inducing is not None:
+            lines[0] += f", through {len(self.data.inducing):,} inducing points"
+        if self.intercept is not False:
+            stated = "flat" if self.intercept is True else describe(self.intercept)
+            lines.append(f"intercept ~ {stated}")
+        return lines + [
+            f"{n} {'=' if is_fixed(h) else '~'} {shown(h)}" for n, h in self.hypers.items()
+        ]
+
+    def notes(self) -> list[str]:
+        """What a reader of the summary should know."""
+        if self.y_varies or self.is_conjugate:
+            return []
+        cause = "There is one row" if self.n <= 1 else "y is constant"
+        return [
+            f"{cause}, so the data cannot show the size of the function or of the noise, and "
+            "the bands mean little. State sigma= and the kernel's parameters if you know them."
+        ]
+
+    def shifted(self, rows: Rows) -> np.ndarray:
+        """The rows' x as `data` holds it."""
+        return rows.X - self.origin
+
+
+def _moments(values: np.ndarray, weights: np.ndarray) -> tuple[Any, Any]:
+    """The weighted mean and sd. A spread that is only rounding error counts as none."""
+    mean = values[0] + np.average(values - values[0], axis=0, weights=weights)
+    sd = np.sqrt(np.average((values - mean) ** 2, axis=0, weights=weights))
+    return mean, np.where(sd > 4 * EPS * np.abs(mean), sd, 0.0)
+
+
+def _scalar(hyper: Hyper) -> Hyper:
+    """With one column, a prior for each column is a prior on one number."""
+    single = isinstance(hyper, LogNormal) and listed(hyper) == 1
+    return hyper._replace(median=float(hyper.median[0])) if single else hyper
+
+
+def _level(intercept: Any, offset: float) -> Level:
+    if intercept is True:
+        return Level(1.0, 0.0, 0.0, 0.0)
+    if intercept is False:
+        return Level(0.0, 0.0, 1.0, -LOG_2PI / 2)  # an idle standard normal
+    if type(intercept).__name__ != "Normal":
+        raise UnsupportedError(
+            "A Gaussian process integrates its intercept out, so that prior must be normal, "
+            f"but got {describe(intercept)}. Give Normal(loc, scale), True or False."
+        )
+    scale = float(intercept.scale)
+    return Level(1.0, float(intercept.loc) - offset, scale**-2, -np.log(scale) - LOG_2PI / 2)
+
+
+def _inducing(given: Any, design: Design, X: np.ndarray, origin: Any, unit: Any) -> Any:
+    if given is None and len(X) > MAX_EXACT:
+        raise InputError(
+            f"An exact Gaussian process takes at most {MAX_EXACT:,} distinct rows, and X has "
+            f"{len(X):,}. Give prior=GP(inducing=256), whose cost is linear in the rows."
+        )
+    if given is None:
+        return None
+    if isinstance(given, int):
+        return spread_out(X, unit, given)
+    return design.encoder.rows(given).X - origin

@@ -1,0 +1,1 @@
+"""Samplers and optimizers of a density or a NumPyro program. They know no model."""

@@ -1,1 +1,0 @@
-"""The methods of a Gaussian process: each finds or draws its hyperparameters."""

@@ -1,0 +1,1 @@
+"""Compile JAX functions, keep them on disk, and run chains on threads."""

@@ -1,0 +1,60 @@
+"""The largest linear problems that each method takes, checked before any work is done.
+
+The size of the summary, which bounds them all, is checked where it is made.
+"""
+
+from typing import Any
+
+from bayeslin.data.design import Design
+from bayeslin.data.rows import Rows
+from bayeslin.errors import InputError, UnsupportedError
+from bayeslin.model.likelihoods import Likelihood, NormalNoise
+from bayeslin.model.priors.base import Flat, Normal, Prior
+from bayeslin.model.priors.horseshoe import Horseshoe
+from bayeslin.posteriors.draws_limit import require_room_for_draws
+
+MAX_FACTORED = 10**10  # min(rows, columns)^2 * columns, where every step pays that
+MAX_REWEIGHTED = 250_000_000  # rows * columns under robust noise
+MAX_REREAD = 50_000_000  # the same for a sampler or a guide, whose every step reads the rows
+ESTIMATES = ("map", "mle", "ols")
+
+
+def require_within_limits(
+    design: Design, prior: Prior, likelihood: Likelihood, method: str, options: dict[str, Any]
+) -> None:
+    columns = len(design.encoder.names)
+    rows = len(design.source if isinstance(design.source, Rows) else design.moments.root)
+    is_estimate = method in ESTIMATES or (method == "svi" and not _has_guide(options))
+    if not isinstance(likelihood, NormalNoise):
+        _require_rereadable(design, is_estimate)
+    work = min(rows, columns) ** 2 * columns
+    if (method == "gibbs" or isinstance(prior, Horseshoe)) and work > MAX_FACTORED:
+        raise InputError(
+            f"Under method='gibbs' or the horseshoe, each step costs min(rows, columns)^2 * "
+            f"columns. With {columns:,} columns that is {work:,}, and the limit is "
+            f"{MAX_FACTORED:,}. Use prior='laplace' with method='nuts' or method='map'."
+        )
+    is_exact = isinstance(likelihood, NormalNoise) and isinstance(prior, Flat | Normal)
+    if not (is_estimate or method == "conjugate" or (method == "auto" and is_exact)):
+        require_room_for_draws(columns, options.get("chains", 4), options.get("draws", 1000))
+
+
+def _has_guide(options: dict[str, Any]) -> bool:
+    return str(options.get("guide", "delta")).strip().lower() != "delta"
+
+
+def _require_rereadable(design: Design, is_estimate: bool) -> None:
+    if not design.has_rows:
+        raise UnsupportedError(
+            "Robust noise weighs each row, so it needs the rows, and only their summary was "
+            "kept. Use likelihood='normal', or fit a sample of the rows that fits in memory."
+        )
+    rows, columns = design.rows.X.shape
+    most = MAX_REWEIGHTED if is_estimate else MAX_REREAD
+    if rows * columns > most:
+        mode = ", or method='map' for the mode" if rows * columns <= MAX_REWEIGHTED else ""
+        raise InputError(
+            f"Robust noise reads every row at every step, and {rows:,} rows of {columns:,} "
+            f"columns pass this method's limit of {most:,} numbers. Use likelihood='normal' with "
+            f"method='conjugate' or method='nuts', which read the rows once{mode}."
+        )

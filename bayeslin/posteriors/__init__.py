@@ -1,0 +1,1 @@
+"""What the methods return: one class for each way of knowing a posterior."""

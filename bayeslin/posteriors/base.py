@@ -1,0 +1,97 @@
+"""What a method returns. A subclass supplies what it has, and the rest says where to find it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from bayeslin.data.rows import Rows
+from bayeslin.errors import UnsupportedError
+from bayeslin.posteriors.mixture import Mixture
+
+Values = dict[str, Any]  # by parameter: "intercept", "coef", "sigma", "tau" and so on
+Parts = Iterator[tuple[Any, Mixture]]  # some positions among the rows, and their distribution
+
+
+class Chains(NamedTuple):
+    """Draws in the user's units, and the sampler's statistics, each (chain, draw, ...)."""
+
+    values: Values
+    stats: Values
+
+
+class Intervals(NamedTuple):
+    """Central intervals of a parameter's elements, and the probability that each is above 0."""
+
+    lower: np.ndarray
+    upper: np.ndarray
+    positive: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """The base of every result."""
+
+    has_spread: ClassVar[bool] = True
+    has_draws: ClassVar[bool] = False
+
+    model: Any
+    # What only some methods find: log_evidence, penalty, l1_ratio, history, kernel.
+    extras: dict[str, Any] = field(default_factory=dict, kw_only=True)
+    notes: tuple[str, ...] = field(default=(), kw_only=True)
+
+    @property
+    def estimates(self) -> Values:
+        """The posterior mean or point estimate of every parameter, fixed ones included."""
+        raise NotImplementedError
+
+    def mean(self, X: np.ndarray) -> np.ndarray:
+        """The regression function at these encoded rows."""
+        return self.estimates["intercept"] + X @ self.estimates["coef"]
+
+    @property
+    def sds(self) -> Values:
+        """The posterior sd or standard error, for the parameters that have one."""
+        raise self.lacks("standard deviations")
+
+    @property
+    def cov(self) -> np.ndarray:
+        raise self.lacks("covariance")
+
+    def intervals(self, level: float) -> dict[str, Intervals]:
+        raise self.lacks("intervals")
+
+    def predictive(self, rows: Rows, noise: bool) -> Parts:
+        """The distribution of y at each row, or of its mean, in parts that fit in memory."""
+        raise self.lacks("predictive distribution")
+
+    @property
+    def chains(self) -> Chains:
+        raise self.lacks("draws")
+
+    def sample(self, rows: Rows, noise: bool, rng: np.random.Generator) -> np.ndarray:
+        """Joint predictive draws, (draws, rows)."""
+        raise self.lacks("draws")
+
+    def log_likelihood(self, rows: Rows) -> np.ndarray:
+        """The log density of one copy of each training row at each draw, (draws, rows)."""
+        raise self.lacks("draws")
+
+    def lacks(self, what: str) -> UnsupportedError:
+        return UnsupportedError(
+            f"This fit has no {what}. For the whole posterior, fit again with method='nuts'."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Point(Posterior):
+    """One value for each parameter, and no spread."""
+
+    has_spread: ClassVar[bool] = False
+
+    values: Values
+
+    @property
+    def estimates(self) -> Values:
+        return self.values

@@ -1,0 +1,129 @@
+"""The exact posterior under a flat or normal prior: a mixture over sigma and tau."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayeslin.data.rows import Rows, blocks
+from bayeslin.gaussian.spectrum import Spectrum
+from bayeslin.gaussian.system import Affine, System
+from bayeslin.model.likelihoods import NormalNoise, StudentT
+from bayeslin.posteriors.base import Chains, Intervals, Parts, Values
+from bayeslin.posteriors.classical import intervals_of
+from bayeslin.posteriors.draws import LinearDraws
+from bayeslin.posteriors.draws_limit import require_room_for_draws
+from bayeslin.posteriors.mixture import Mixture
+from bayeslin.posteriors.scales import Scales
+
+INDISTINCT = 1e-5  # components that differ by less than this share of the variance act as one
+
+
+@dataclass(frozen=True, eq=False)
+class Conjugate(LinearDraws):
+    """At each node of `scales`, the coefficients are ridge regression plus normal or t noise.
+
+    Summaries and predictions are sums over the nodes. The draws are made only if asked for.
+    """
+
+    drawn: Any = field(default=None, kw_only=True)  # `chains` makes the draws
+    system: System
+    spectrum: Spectrum
+    scales: Scales
+    shape: tuple[int, int]  # chains and draws
+    seed: int
+
+    def given(self, sigma: np.ndarray, tau: np.ndarray) -> tuple[Any, Any, Any]:
+        """The mean and variance of w along each direction, and the prior's variance."""
+        prior = self.model.priors.density.variance(sigma, tau) + 0 * sigma
+        _, values, projection, _ = self.spectrum
+        precision = values**2 + (sigma**2 / prior)[:, None]
+        return values * projection / precision, sigma[:, None] ** 2 / precision, prior
+
+    @cached_property
+    def _nodes(self) -> tuple[Any, Any, Any]:
+        return self.given(self.scales.sigma, self.scales.tau)
+
+    def _mixture(self, affine: Affine, noise: Any = 0.0) -> Mixture:
+        (mean, variance, prior), scales = self._nodes, self.scales
+        loc = affine.base[:, None] + affine.along @ mean.T
+        square = affine.along**2 @ variance.T + np.outer(affine.unseen, prior)
+        square += np.outer(affine.unshrunk + noise, scales.sigma**2)
+        family = StudentT() if np.isfinite(scales.df) else NormalNoise()
+        return Mixture(loc, np.sqrt(square), family, {"df": scales.df}, scales.mass)
+
+    @cached_property
+    def _marginals(self) -> dict[str, Mixture]:
+        at_zero = self.system.fitted(np.zeros((1, len(self.model.scaling.centre))))
+        return {"intercept": self._mixture(at_zero), "coef": self._mixture(self.system.slopes())}
+
+    @cached_property
+    def estimates(self) -> Values:
+        w = self.spectrum.V @ (self.scales.mass @ self._nodes[0])
+        return self.system.values(w) | self.scales.estimates(self.model)
+
+    @cached_property
+    def sds(self) -> Values:
+        intercept, coef = (self._marginals[name].sd for name in ("intercept", "coef"))
+        return {"intercept": intercept[0], "coef": coef} | self.scales.sds(self.model)
+
+    def cov_of(self, columns: np.ndarray) -> np.ndarray:
+        system, mass, (mean, variance, prior) = self.system, self.scales.mass, self._nodes
+        picked = self.model.to_basis(1.0 * (columns[:, None] == range(len(self.model.scaling.sd))))
+        on_w = system.loadings(picked)[0]
+        along, free = (
+            on_w @ self.spectrum.V,
+            picked[:, self.model.priors.free] @ system.unshrunk.root,
+        )
+        within = (along * (mass @ variance)) @ along.T + (
+            mass @ self.scales.sigma**2
+        ) * free @ free.T
+        if (is_open := system.unseen(np.sum(on_w**2, axis=1), along) > 0).any():
+            within += (
+                (mass @ prior) * (on_w @ on_w.T - along @ along.T) * np.outer(is_open, is_open)
+            )
+        if np.isfinite(self.scales.df):
+            within[within != 0] *= StudentT().variance(df=self.scales.df)
+        between = along @ (mean - mass @ mean).T * np.sqrt(mass)
+        return within + between @ between.T
+
+    def intervals(self, level: float) -> dict[str, Intervals]:
+        found = {name: intervals_of(each, level) for name, each in self._marginals.items()}
+        return found | self.scales.intervals(self.model, level)
+
+    def predictive(self, rows: Rows, noise: bool) -> Parts:
+        for part in blocks(len(rows), rows.X.shape[1] + len(self.scales.mass)):
+            fitted = self.system.fitted(rows.X[part])
+            yield part, _merged(self._mixture(fitted, noise / rows.weights[part]))
+
+    @cached_property
+    def chains(self) -> Chains:
+        rng, V = np.random.default_rng(self.seed), self.spectrum.V
+        require_room_for_draws(len(self.system.unshrunk.centre), *self.shape)
+        count = self.shape[0] * self.shape[1]
+        sigma, tau = self.scales.draw(count, rng)
+        mean, variance, prior = self.given(sigma, tau)
+        z = rng.standard_normal((count, len(V)))
+        if V.shape[0] == V.shape[1]:
+            w = (mean + np.sqrt(variance) * z) @ V.T
+        else:
+            sd = np.sqrt(prior)[:, None]
+            w = (mean + (np.sqrt(variance) - sd) * (z @ V)) @ V.T + sd * z
+        noise = rng.standard_normal((count, 1 + self.system.unshrunk.root.shape[1]))
+        values = self.system.values(w, sigma[:, None] * noise) | {"sigma": sigma}
+        values |= {"tau": tau} if self.model.has_tau else {}
+        return Chains({n: v.reshape(*self.shape, *v.shape[1:]) for n, v in values.items()}, {})
+
+
+def _merged(mixture: Mixture) -> Mixture:
+    """One component in place of many that nearly coincide, as they do with many rows."""
+    assert mixture.mass is not None
+    square = mixture.scale**2 @ mixture.mass
+    between = (mixture.loc - mixture.mean[:, None]) ** 2 @ mixture.mass
+    uneven = (mixture.scale - np.sqrt(square)[:, None]) ** 2 @ mixture.mass
+    if np.any(between + uneven > INDISTINCT * square):
+        return mixture
+    assert mixture.family is not None
+    scale = np.sqrt(square + between / mixture.family.variance(**mixture.values))
+    return Mixture(mixture.mean[:, None], scale[:, None], mixture.family, mixture.values)
