@@ -261,7 +261,7 @@ def _expression(tree: ast.expr, label: str, names: list[str]) -> Expression:
 
 def _callers_scope() -> Mapping[str, Any]:
     """What names mean at the user's own line."""
-    package, frame = Path(__file__).parents[1], inspect.currentframe()
+    package, frame = Path(__file__).parents[2], inspect.currentframe()
     while frame and Path(frame.f_code.co_filename).is_relative_to(package):
         frame = frame.f_back
     scopes = (frame.f_locals, frame.f_globals) if frame else ()
