@@ -37,7 +37,9 @@ class Chunk(NamedTuple):
         """The same rows, with X as a `Table` if its columns have names."""
         return Chunk(as_table(self.X) or self.X, *self[1:])
 
-    def formula(self, text: str | None, columns: Collection[str] | None = None) -> Formula | None:
+    def formula(
+        self, text: str | None, special: Collection[str], columns: Collection[str] | None = None
+    ) -> Formula | None:
         """The text parsed for these columns, which by default are those of the `Table` X."""
         if text is None:
             return None
@@ -47,7 +49,7 @@ class Chunk(NamedTuple):
                 f"but got {type(self.X).__name__}."
             )
         taken = [*self.roles, str(self.y.name)] if is_series(self.y) else self.roles
-        return parse(text, self.X.keys if columns is None else columns, taken)
+        return parse(text, self.X.keys if columns is None else columns, taken, special)
 
     def rows(self, matrix: Any = None, gaps: bool = False) -> Rows:
         """Checked rows with this X, or for a `Table` none yet. With `gaps`, NaN is let through."""

@@ -1,6 +1,7 @@
 """The training data as a method sees it: an encoder, the rows, and their summary."""
 
 import zlib
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -88,12 +89,17 @@ def read_design(
     counts: Any = None,
     missing: str = "raise",
     intercept: bool = True,
+    special: Collection[str] = (),
 ) -> Design:
-    """Check the user's input, learn how to encode it, and encode it."""
+    """Check the user's input, learn how to encode it, and encode it.
+
+    `special` names the functions, such as "offset", whose terms the model computes itself. They
+    make no column of X: `Encoder.specials` describes them, and `Rows.inputs` has their arguments.
+    """
     check_missing(missing)
     text, X, y = formula_and_table(X, y, data)
     chunk = Chunk(X, y, weights, counts).tabled()
-    encoder, given = learn(Reading(chunk.formula(text), missing, intercept), chunk)
+    encoder, given = learn(Reading(chunk.formula(text, special), missing, intercept), chunk)
     warn_of_losses(encoder)
     if not encoder.recipe:
         return _guarded(Design(encoder, given.rows, left_out=given.left_out))

@@ -9,7 +9,7 @@ import numpy as np
 from bayeslin.data.arrays import as_matrix, index_of, require_finite
 from bayeslin.data.chunk import Chunk
 from bayeslin.data.columns import Columns, as_column, read_as
-from bayeslin.data.formula.recipe import Recipe, Response, Source
+from bayeslin.data.formula.recipe import Recipe, Response, Source, Special
 from bayeslin.data.gaps import Unencoded
 from bayeslin.data.records import from_plain, to_plain
 from bayeslin.data.rows import Rows
@@ -46,6 +46,11 @@ class Encoder:
     def columns(self) -> tuple[str, ...]:
         """The columns that a table of new rows must have."""
         return tuple(s.name for s in self.recipe.sources) if self.recipe else self.names
+
+    @property
+    def specials(self) -> tuple[Special, ...]:
+        """The formula's terms that make no column of X."""
+        return self.recipe.specials if self.recipe else ()
 
     @property
     def text_columns(self) -> tuple[str, ...]:
@@ -163,7 +168,8 @@ class Encoder:
             rows = replace(rows, y=self.recipe.response.values(given))
         matrix, unseen = self.recipe.matrix(given.predictors, rows.index)
         require_finite("X", matrix, self.names)
-        return replace(rows, X=matrix, unseen=unseen)
+        inputs = self.recipe.inputs(given.predictors, rows.index)
+        return replace(rows, X=matrix, unseen=unseen, inputs=inputs)
 
     def held_out(self, y: Any) -> Any:
         """The y to give `rows`: left out, it is found in the table as in fitting."""
@@ -195,7 +201,11 @@ class Encoder:
             encoder._require_listed()
             if encoder.recipe and encoder.following(encoder.recipe) != encoder:
                 raise TypeError("its names do not match its terms")
-        except (TypeError, LookupError, SyntaxError, RecursionError) as error:
+            if not all(isinstance(key, str) for each in encoder.specials for key in each.options):
+                raise TypeError("an option has no name")
+        except InputError:
+            raise
+        except (TypeError, ValueError, LookupError, SyntaxError, RecursionError) as error:
             raise InputError(
                 f"The stored encoding of the columns is damaged ({error}). Save the fit again."
             ) from None

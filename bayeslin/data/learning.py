@@ -12,11 +12,12 @@ from bayeslin.data.chunk import Chunk, Reading
 from bayeslin.data.columns import Cells, Columns, Labels, as_column, gaps_in, read
 from bayeslin.data.encoding import Encoder
 from bayeslin.data.formula.expressions import Expression
-from bayeslin.data.formula.factors import Numeric, learn_factor
-from bayeslin.data.formula.parsing import Formula, Part, columns_of, of_columns
+from bayeslin.data.formula.factors import learn_factor, learn_number
+from bayeslin.data.formula.parsing import Formula, Part, SpecialCall, columns_of, of_columns
 from bayeslin.data.formula.rank import blocks_of
-from bayeslin.data.formula.recipe import Recipe, Response, Source, filled
+from bayeslin.data.formula.recipe import Recipe, Response, Source, Special, filled
 from bayeslin.data.gaps import Unencoded
+from bayeslin.data.rows import Rows
 from bayeslin.data.sparse import SparseRows
 from bayeslin.data.spelling import spellings_in
 from bayeslin.data.table import Table, from_matrix
@@ -144,7 +145,8 @@ def _with_recipe(
     given = _used(Unencoded(rows, cells, targets or {encoder.response: rows.y}))
     terms, notes = _informative(formula.terms, given)
     parts = {part: j for j, part in enumerate(dict.fromkeys(chain(*terms)))}
-    given = replace(given, predictors={name: given.predictors[name] for name in columns_of(parts)})
+    needed = columns_of(replace(formula, terms=tuple(terms)).parts)
+    given = replace(given, predictors={name: given.predictors[name] for name in needed})
 
     (kept, blamed), total = given.complete(missing), len(given.rows)
     if not len(kept):
@@ -165,7 +167,8 @@ def _with_recipe(
         [[parts[part] for part in term] for term in terms], factors, encoder.intercept
     )
     response = _response(left, target_kinds, given) if left else None
-    recipe = Recipe(sources, factors, tuple(blocks), missing, response)
+    specials = tuple(_special(call, complete, rows) for call in formula.specials)
+    recipe = Recipe(sources, factors, tuple(blocks), missing, response, specials)
     notes = [*encoder.notes, *notes, *_remarks(sources, cells)]
     encoder = replace(encoder.following(recipe), notes=tuple(notes), dropped=dropped)
     if repeated := [name for name, times in Counter(encoder.names).items() if times > 1]:
@@ -221,10 +224,18 @@ def _median(values: np.ndarray, counts: np.ndarray) -> float:
 
 
 def _response(expression: Expression, kinds: dict[str, str], given: Unencoded) -> Response:
-    factor = learn_factor(Part(expression), given.targets, given.rows, False)
-    if not isinstance(factor, Numeric) or len(factor.suffixes) != 1:
+    if (factor := learn_number(Part(expression), given.targets, given.rows)) is None:
         raise InputError(f"The response {expression.label} must be one number for each row.")
     return Response(factor, tuple(map(Source, kinds, kinds.values())), (), ()).spanning(given)
+
+
+def _special(call: SpecialCall, cells: Columns, rows: Rows) -> Special:
+    if (argument := learn_number(call.argument, cells, rows)) is None:
+        raise InputError(
+            f"{call.label} needs one number for each row, but {call.argument.expression.label} "
+            "is a category or has several columns. Give it a numeric column or expression."
+        )
+    return Special(call.function, call.label, argument, call.keywords)
 
 
 def _remarks(sources: tuple[Source, ...], cells: Columns) -> Iterator[str]:

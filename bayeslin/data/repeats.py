@@ -1,6 +1,7 @@
 """Find the rows that are copies of others, and keep one of each."""
 
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +14,12 @@ ALIKE = 1e-5  # in sds: a copy may have been rounded, as by a file or by single 
 
 
 class Distinct(NamedTuple):
-    """The distinct rows of [X, y], in the order in which they occur."""
+    """The distinct rows of [X, inputs, y], in the order in which they occur."""
 
     first: np.ndarray  # the position of each
     totals: np.ndarray  # its count, with those of its copies
     which: np.ndarray  # for every row, the distinct row that it is
-    places: int  # how many distinct x there are
+    places: int  # how many distinct rows of [X, inputs] there are
 
 
 def groups_of(values: np.ndarray) -> np.ndarray:
@@ -32,14 +33,17 @@ def distinct_rows(rows: Rows, scale: np.ndarray) -> Distinct:
     """Like rows have like sums of random multiples, and other rows almost never do."""
     multiples = np.random.default_rng(0).standard_normal((len(scale), 2)) / scale[:, None]
     sums = rows.X @ multiples
-    places = np.unique(
-        groups_of(sums[:, 0]) * len(rows) + groups_of(sums[:, 1]), return_inverse=True
-    )[1]
+    places = reduce(_crossed, map(groups_of, [*sums.T, *rows.inputs.values()]))
     keys = places * len(rows) + groups_of(rows.y)
     _, first, which = np.unique(keys, return_index=True, return_inverse=True)
     order = np.argsort(first)
     which = np.argsort(order)[which]
     return Distinct(first[order], np.bincount(which, rows.counts), which, int(places.max()) + 1)
+
+
+def _crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Number the distinct pairs of two group numbers."""
+    return np.unique(first * len(first) + second, return_inverse=True)[1]
 
 
 def counted_once(design: Design, distinct: Distinct) -> Design:

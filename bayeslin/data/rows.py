@@ -1,7 +1,7 @@
 """Validated rows of numbers: what every kind of input becomes."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,6 +38,7 @@ class Rows:
     `y` is empty in rows that are only to be predicted. `index` holds the user's row labels.
     Where `missing="drop"` left some new rows out, `given` holds the labels of them all, and
     the positions of those that are here. A sparse X is a `SparseRows`: read it in `blocks`.
+    `inputs` has the argument of each special term, such as `offset(log(t))`, by its label.
     """
 
     X: Any
@@ -47,6 +48,7 @@ class Rows:
     index: Any
     given: tuple[Any, np.ndarray] | None = None
     unseen: tuple[Unseen, ...] = ()  # among new rows, until any are taken from them
+    inputs: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return self.X.shape[0]
@@ -62,7 +64,8 @@ class Rows:
             X = SparseRows(X.csr[which])
         else:
             X = X[which]
-        return Rows(X, y, weights, self.counts[which], index[which])
+        inputs = {label: values[which] for label, values in self.inputs.items()}
+        return Rows(X, y, weights, self.counts[which], index[which], inputs=inputs)
 
     @property
     def given_index(self) -> Any:

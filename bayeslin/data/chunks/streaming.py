@@ -1,6 +1,6 @@
 """Summarize many chunks under one encoding, wherever they are and however they are read."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import chain
@@ -16,7 +16,7 @@ from bayeslin.data.formula.factors import Category
 from bayeslin.data.formula.parsing import Formula
 from bayeslin.data.learning import NO_ROWS, TEXT_LEFT_OUT, NoRows, learn, warn_of_losses
 from bayeslin.data.table import as_table, is_dask
-from bayeslin.errors import InputError
+from bayeslin.errors import InputError, UnsupportedError
 
 
 class Chunks(Protocol):
@@ -81,6 +81,7 @@ def summarize(
     missing: str,
     intercept: bool,
     like: Encoder | None = None,
+    special: Collection[str] = (),
 ) -> Design:
     """The encoder and the moments of any input, with none of its rows."""
     check_missing(missing)
@@ -91,7 +92,9 @@ def summarize(
         chunks = Partitions(given) if is_dask(X) else Stream(given)
     else:
         given = given.tabled()
-    reading = Reading(given.formula(text, chunks.columns if chunks else None), missing, intercept)
+    formula = given.formula(text, special, chunks.columns if chunks else None)
+    reading = Reading(formula, missing, intercept)
+    _refuse_specials(reading, like)
     if like:
         _require_same(reading, like)
     if chunks:
@@ -103,6 +106,7 @@ def summarize(
 
 def summarize_chunks(chunks: Chunks, reading: Reading, like: Encoder | None = None) -> Design:
     """The summary of them all, under the encoder `like` or one that is learned from them."""
+    _refuse_specials(reading, like)
     encoder = like or chunks.first(partial(_if_settled, reading))
     if encoder is None:
         from bayeslin.data.chunks.survey import merged, sample_of
@@ -111,6 +115,16 @@ def summarize_chunks(chunks: Chunks, reading: Reading, like: Encoder | None = No
     summary = chunks.fold(partial(_numbered, encoder), joined)
     warn_of_losses(summary.encoder, columns=not like)
     return summary
+
+
+def _refuse_specials(reading: Reading, like: Encoder | None) -> None:
+    for source in (reading.formula, like):
+        if source and source.specials:
+            raise UnsupportedError(
+                f"The term {source.specials[0].label} needs the rows, and compress, Dask and "
+                "chunks keep only their summary. Fit a table that is in memory, such as a sample "
+                "of the rows, or leave the term out."
+            )
 
 
 def _numbered(encoder: Encoder, chunk: Chunk, number: int) -> Design:

@@ -68,7 +68,7 @@ def _recounted(recipe: Recipe, given: Unencoded) -> Recipe:
             f"These rows have gaps in {listing(unmarked)}, and the summary has no column that "
             f"marks them. {AFRESH}."
         )
-    for j, (factor, cells) in enumerate(recipe.inputs(given.predictors)):
+    for j, (factor, cells) in enumerate(recipe.factor_cells(given.predictors)):
         if isinstance(factor, Category):
             if ((positions := factor.values(cells, rows.index)) < 0).any():
                 raise InputError(

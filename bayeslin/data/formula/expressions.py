@@ -47,8 +47,6 @@ class Expression:
 
     def learned(self, cells: Columns) -> "Expression":
         """The expression with the centres, knots and the like of these rows."""
-        if self.is_column:
-            return self
         states: list[dict[str, Any]] = []
 
         def fresh() -> Iterator[dict[str, Any]]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeslin.data.arrays import as_numbers
+from bayeslin.data.arrays import as_numbers, require_finite
 from bayeslin.data.columns import MISSING, Columns, Labels, as_labels, level_name
 from bayeslin.data.formula.expressions import Expression
 from bayeslin.data.formula.formulaic_calls import coding, unwrapped
@@ -40,6 +40,12 @@ class Numeric:
                 f"Correct or remove those rows{other}."
             )
         return matrix
+
+    def vector(self, cells: Columns, index: Any) -> np.ndarray:
+        """The values of a factor that has one column, in an array of their own."""
+        vector = self.values(cells, index)[:, 0].copy()
+        require_finite(self.expression.label, vector)
+        return vector
 
     def columns(self, values: np.ndarray, reduced: bool) -> np.ndarray:
         return values
@@ -120,26 +126,42 @@ def _as_matrix(expression: Expression, value: Any, rows: int) -> tuple[np.ndarra
 
 def learn_factor(part: Part, cells: Columns, rows: Rows, unused: bool) -> Factor:
     """Learn from the training rows. `unused` keeps the levels that no row has."""
-    expression, counts = part.expression, rows.counts
-    if not expression.is_column:
-        each: Any = slice(None)
-        if (counts > 1).any() and not (counts % 1).any() and counts.sum() <= MAX_REPEATED:
-            each = np.repeat(np.arange(len(counts)), counts.astype(int))
-        expression = expression.learned({name: cells[name][each] for name in expression.columns})
+    expression = _with_states(part.expression, cells, rows.counts)
     value = expression.evaluate(cells)
     factor: Factor
-    if part.options or isinstance(value, Labels) or _is_text(value):
+    if _is_categorical(part, value):
         options = part.options.evaluate(cells) if part.options else (None, None)
         labels = _labels(expression, value)
-        factor = _category(expression, labels, rows.weights * counts, unused, *options)
+        factor = _category(expression, labels, rows.weights * rows.counts, unused, *options)
     else:
-        factor = Numeric(expression, _as_matrix(expression, value, len(counts))[1])
-    if not expression.is_column:
-        _require_rowwise(factor, cells, rows.index)
+        factor = Numeric(expression, _as_matrix(expression, value, len(rows))[1])
+    _require_rowwise(factor, cells, rows.index)
     return factor
 
 
-def _is_text(value: Any) -> bool:
+def learn_number(part: Part, cells: Columns, rows: Rows) -> Numeric | None:
+    """The factor if it is one number for each row, and None for a category or a basis."""
+    expression = _with_states(part.expression, cells, rows.counts)
+    if _is_categorical(part, value := expression.evaluate(cells)):
+        return None
+    factor = Numeric(expression, _as_matrix(expression, value, len(rows))[1])
+    _require_rowwise(factor, cells, rows.index)
+    return factor if len(factor.suffixes) == 1 else None
+
+
+def _with_states(expression: Expression, cells: Columns, counts: np.ndarray) -> Expression:
+    """The expression with the centres and knots of these rows, each repeated by its count."""
+    if expression.is_column:
+        return expression
+    each: slice | np.ndarray = slice(None)
+    if (counts > 1).any() and not (counts % 1).any() and counts.sum() <= MAX_REPEATED:
+        each = np.repeat(np.arange(len(counts)), counts.astype(int))
+    return expression.learned({name: cells[name][each] for name in expression.columns})
+
+
+def _is_categorical(part: Part, value: Any) -> bool:
+    if part.options or isinstance(value, Labels):
+        return True
     if getattr(getattr(value, "dtype", None), "kind", "f") not in "OUT":
         return False
     return value.dtype.name == "category" or any(isinstance(cell, str) for cell in value)
@@ -147,6 +169,8 @@ def _is_text(value: Any) -> bool:
 
 def _require_rowwise(factor: Factor, cells: Columns, index: Any) -> None:
     """Refuse a term such as x - x.mean(), which would mean something else for new rows."""
+    if factor.expression.is_column:
+        return
     whole = factor.values(cells, index)
     for row in {0, len(index) // 2, len(index) - 1}:
         alone = {name: cells[name][row : row + 1] for name in factor.expression.columns}

@@ -12,7 +12,7 @@ from collections import ChainMap
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import dropwhile
+from itertools import chain, dropwhile
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -51,14 +51,26 @@ class Part:
 
 
 @dataclass(frozen=True)
+class SpecialCall:
+    """A term such as `s(age, k=20)`, which the model computes itself from the argument."""
+
+    function: str
+    label: str
+    argument: Part
+    keywords: str  # a dict of literals, as Python source
+
+
+@dataclass(frozen=True)
 class Formula:
     response: Expression | None
     terms: tuple[tuple[Part, ...], ...]
     intercept: bool = True
+    specials: tuple[SpecialCall, ...] = ()
 
     @property
     def parts(self) -> list[Part]:
-        return [part for term in self.terms for part in term]
+        """The factors of the terms, and then the arguments of the special terms."""
+        return [*chain(*self.terms), *(call.argument for call in self.specials)]
 
 
 def columns_of(parts: Iterable[Part]) -> dict[str, None]:
@@ -71,7 +83,7 @@ def of_columns(names: Iterable[str]) -> Formula:
     return Formula(None, tuple((_column(name, False),) for name in names))
 
 
-def check_formula(formula: str, columns: Collection[str]) -> None:
+def check_formula(formula: str, columns: Collection[str], special: Collection[str] = ()) -> None:
     """Refuse a formula that goes beyond the listed functions, without evaluating any of it.
 
     >>> check_formula("log(price) ~ bs(area, df=4) + C(district)", ["price", "area", "district"])
@@ -81,6 +93,9 @@ def check_formula(formula: str, columns: Collection[str]) -> None:
     with _explained(formula, names):
         trees = [_tree(word) for kind, word in tokens_of(text) if kind == "python"]
     for tree in trees:
+        if isinstance(tree, ast.Call) and _is_call(tree, special):
+            _keywords(tree, names)
+            tree = ast.Tuple(tree.args, ast.Load())
         for beyond in unlisted(tree, variables):
             raise InputError(
                 f"The formula uses {_shown(beyond, names)!r}, which is neither a column nor "
@@ -90,43 +105,104 @@ def check_formula(formula: str, columns: Collection[str]) -> None:
             )
 
 
-def parse(formula: str, columns: Collection[str], taken: Collection[str] = ()) -> Formula:
-    """The terms. "." stands for the columns that are neither in the response nor `taken`."""
+def parse(
+    formula: str,
+    columns: Collection[str],
+    taken: Collection[str] = (),
+    special: Collection[str] = (),
+) -> Formula:
+    """The terms. A call to a function that `special` names is set apart from the others.
+
+    "." stands for the columns that are not `taken`, in the response or in such a call.
+    """
     names = list(columns)
     with _explained(formula, names):
-        words, parts = _words(_with_stand_ins(formula, names), names)
+        words, parts, calls = _words(_with_stand_ins(formula, names), names, special)
     left = next((words[:j] for j, word in enumerate(words) if word.startswith("~")), [])
     if len(left) > 1 or (left and left[0] not in parts):
         raise InputError(f"{formula!r} needs one response left of ~. Put arithmetic in I(...).")
     response = parts[left[0]].expression if left else None
-    used = {*taken, *(response.columns if response else ())}
+    used = {*taken, *columns_of(call.argument for call in calls.values())}
+    used.update(response.columns if response else ())
     rest = {f"_c{j}_": _column(name, False) for j, name in enumerate(names) if name not in used}
     with _explained(formula, names):
         terms, parts = terms_of(" ".join(words[len(left) :]), rest), rest | parts
-    if any(word not in parts for term in terms if term != ["1"] for word in term):
-        raise InputError(f"{formula!r} multiplies a term by a number. Write it as I(2 * x).")
+    intercept = ["1"] in terms
+    specials = tuple(calls[word] for word, *others in terms if word in calls and not others)
+    terms = [term for term in terms if len(term) > 1 or term[0] not in ("1", *calls)]
+    for word in chain(*terms):
+        if word in calls:
+            raise InputError(
+                f"{calls[word].label} cannot be part of an interaction. Make it a term of its own."
+            )
+        if word not in parts:
+            raise InputError(f"{formula!r} multiplies a term by a number. Write it as I(2 * x).")
     if left and [left[0]] in terms:
         raise InputError(f"{formula!r} has its response on both sides. Remove it from the right.")
-    found_terms = tuple(tuple(parts[word] for word in term) for term in terms if term != ["1"])
-    return Formula(response, found_terms, ["1"] in terms)
+    found = tuple(tuple(parts[word] for word in term) for term in terms)
+    return Formula(response, found, intercept, specials)
 
 
-def _words(text: str, names: list[str]) -> tuple[list[str], dict[str, Part]]:
-    """The tokens with _f0_, _f1_ and so on for the calls, and the part that each name means."""
+def _words(
+    text: str, names: list[str], special: Collection[str]
+) -> tuple[list[str], dict[str, Part], dict[str, SpecialCall]]:
+    """The tokens with _f0_, _f1_ and so on for the calls, and what each name stands for."""
     words: list[str] = []
     parts: dict[str, Part] = {}
-    calls: dict[str, str] = {}
+    calls: dict[str, SpecialCall] = {}
+    stand_ins: dict[str, str] = {}
     for kind, word in tokens_of(text):
         if kind == "python" and not STAND_IN.fullmatch(word := ast.unparse(tree := _tree(word))):
-            word = calls.setdefault(word, f"_f{len(calls)}_")
-            parts[word] = _part(tree, names)
+            word = stand_ins.setdefault(word, f"_f{len(stand_ins)}_")
+            _refuse_nested(tree, names, special)
+            if isinstance(tree, ast.Call) and _is_call(tree, special):
+                calls[word] = _special_call(tree, names)
+            else:
+                parts[word] = _part(tree, names)
         elif found := STAND_IN.fullmatch(word):
             parts[word] = _column(names[int(found[1])], True)
         elif kind == "name" and word != ".":
             raise InputError(unknown("column", word, names) + BACKTICKS)
         _check_operator(word, words, len(names))
         words.append("%in%" if word == "in" else word)
-    return words, parts
+    return words, parts, calls
+
+
+def _is_call(node: ast.Call, functions: Collection[str]) -> bool:
+    return ast.unparse(node.func) in functions
+
+
+def _refuse_nested(tree: ast.expr, names: list[str], special: Collection[str]) -> None:
+    for node in ast.walk(tree):
+        if node is not tree and isinstance(node, ast.Call) and _is_call(node, special):
+            inner, outer = (_shown(ast.unparse(each), names) for each in (node, tree))
+            raise InputError(f"{inner} cannot be part of {outer}. Add it as a term of its own.")
+
+
+def _special_call(call: ast.Call, names: list[str]) -> SpecialCall:
+    function, label = ast.unparse(call.func), _shown(ast.unparse(call), names)
+    if len(call.args) != 1 or isinstance(call.args[0], ast.Starred):
+        raise InputError(
+            f"{label} needs exactly one argument without a name, as in {function}(x). "
+            "Give any others by name."
+        )
+    return SpecialCall(function, label, _part(call.args[0], names), _keywords(call, names))
+
+
+def _keywords(call: ast.Call, names: list[str]) -> str:
+    """The call's keywords as the source of a dict, if all their values are literals."""
+    keys: list[ast.expr | None] = [ast.Constant(k.arg) if k.arg else None for k in call.keywords]
+    keywords = ast.Dict(keys, [each.value for each in call.keywords])
+    try:
+        is_literal = len(ast.literal_eval(keywords)) == len(keys)
+    except (ValueError, TypeError):
+        is_literal = False
+    if not is_literal:
+        raise InputError(
+            f"The options of {_shown(ast.unparse(call), names)} must be plain values, such as "
+            "20, 'text', True or [1, 2]. Write each out, and give it once."
+        )
+    return ast.unparse(keywords)
 
 
 def _column(name: str, written: bool) -> Part:
@@ -215,7 +291,7 @@ def _check_operator(word: str, before: list[str], columns: int) -> None:
 
 def _part(tree: ast.expr, names: list[str]) -> Part:
     label = _shown(ast.unparse(tree), names)
-    if isinstance(tree, ast.Call) and ast.unparse(tree.func) == "C" and tree.args:
+    if isinstance(tree, ast.Call) and _is_call(tree, ["C"]) and tree.args:
         options = ast.Call(ast.Name("_options"), tree.args[1:], tree.keywords)
         part = Part(_expression(tree.args[0], label, names), _expression(options, label, names))
     else:

@@ -1,5 +1,6 @@
 """The learned way from a table's columns to the model's: fill the gaps, then multiply factors."""
 
+import ast
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from bayeslin.data.arrays import require_finite
 from bayeslin.data.columns import Columns, gaps_in
 from bayeslin.data.formula.factors import Category, Factor, Numeric
 from bayeslin.data.gaps import Unencoded
@@ -47,9 +47,7 @@ class Response:
     range: tuple[float, ...]
 
     def values(self, given: Unencoded) -> np.ndarray:
-        y = self.factor.values(given.targets, given.rows.index)[:, 0].copy()
-        require_finite(self.factor.expression.label, y)
-        return y
+        return self.factor.vector(given.targets, given.rows.index)
 
     def spanning(self, given: Unencoded) -> "Response":
         """The same response, with the ranges that it has in these rows."""
@@ -60,16 +58,33 @@ class Response:
 
 
 @dataclass(frozen=True)
+class Special:
+    """A term such as `s(age, k=20)`. It makes no column of X: `Rows.inputs` has its argument."""
+
+    function: str
+    label: str
+    argument: Numeric
+    keywords: str = "{}"  # `options` as Python source, because JSON would turn tuples into lists
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords of the call."""
+        return {**ast.literal_eval(self.keywords)}
+
+
+@dataclass(frozen=True)
 class Recipe:
     sources: tuple[Source, ...]
     factors: tuple[Factor, ...]
     blocks: tuple[Block, ...]
     missing: str
     response: Response | None = None
+    specials: tuple[Special, ...] = ()
 
     @property
     def all_factors(self) -> tuple[Factor, ...]:
-        return (*self.factors, self.response.factor) if self.response else self.factors
+        right = (*self.factors, *(special.argument for special in self.specials))
+        return (*right, self.response.factor) if self.response else right
 
     def groups(self) -> Iterator[tuple[str, list[str], bool]]:
         """For each run of the model's columns: its term, names, and whether they are indicators."""
@@ -101,7 +116,14 @@ class Recipe:
             )
         return width
 
-    def inputs(self, cells: Columns) -> list[tuple[Factor, Columns]]:
+    def inputs(self, cells: Columns, index: Any) -> dict[str, np.ndarray]:
+        """The argument of each special term, by the term's label."""
+        if not (self.specials and len(index)):
+            return {special.label: np.empty(0) for special in self.specials}
+        complete = filled(self.sources, cells)
+        return {each.label: each.argument.vector(complete, index) for each in self.specials}
+
+    def factor_cells(self, cells: Columns) -> list[tuple[Factor, Columns]]:
         """Each factor with the cells that it sees: filled, unless it has a level for gaps."""
         complete = filled(self.sources, cells)
         return [
@@ -115,15 +137,15 @@ class Recipe:
         matrix, start = np.empty((rows, self.require_room(rows)), order="F"), 0
         if not rows:
             return matrix, ()
-        inputs = self.inputs(cells)
-        values = [factor.values(given, index) for factor, given in inputs]
+        seen = self.factor_cells(cells)
+        values = [factor.values(given, index) for factor, given in seen]
         new = {
             j: factor
             for j, factor in enumerate(self.factors)
             if isinstance(factor, Category) and (values[j] < 0).any()
         }
         if new:
-            warn(_unseen_message([(f, f.unseen(inputs[j][1])) for j, f in new.items()]))
+            warn(_unseen_message([(f, f.unseen(seen[j][1])) for j, f in new.items()]))
         for block in self.blocks:
             found = _products([self.factors[j].columns(values[j], r) for j, r in _pairs(block)])
             matrix[:, start : start + found.shape[1]] = found
