@@ -10,7 +10,7 @@ from bayeslin.data.design import Design
 from bayeslin.data.rows import Rows
 from bayeslin.errors import counted
 
-ALIKE = 1e-5  # in sds: a copy may have been rounded, as by a file or by single precision
+TOLERANCE = 1e-5  # in sds: a copy may have been rounded, as by a file or by single precision
 
 
 class Distinct(NamedTuple):
@@ -23,17 +23,36 @@ class Distinct(NamedTuple):
 
 
 def groups_of(values: np.ndarray) -> np.ndarray:
-    """A number for each value, which those share that are alike."""
-    order, found = np.argsort(values), np.zeros(len(values), dtype=int)
-    found[order[1:]] = np.cumsum(np.diff(values[order]) > ALIKE * values.std())
-    return found
+    """Number the values in order, so that those which differ only by rounding share a number.
+
+    Neighbours within the tolerance form a group. In a long column nearly all neighbours are that
+    close, so a group that is wider than the tolerance is split at ever smaller gaps.
+    """
+    order = np.argsort(values)
+    ordered, tolerance = values[order], TOLERANCE * values.std()
+    gaps, threshold = np.diff(ordered), tolerance
+    splits = gaps > threshold
+    while True:
+        bounds = np.flatnonzero(np.concatenate([[True], splits, [True]]))
+        sizes = np.diff(bounds)
+        is_wide = ordered[bounds[1:] - 1] - ordered[bounds[:-1]] > tolerance
+        if not is_wide.any():
+            break
+        threshold /= 4
+        splits |= np.repeat(is_wide, sizes)[1:] & (gaps > threshold)
+    groups = np.empty(len(values), dtype=int)
+    groups[order] = np.repeat(np.arange(len(sizes)), sizes)
+    return groups
 
 
 def distinct_rows(rows: Rows, scale: np.ndarray) -> Distinct:
-    """Like rows have like sums of random multiples, and other rows almost never do."""
-    multiples = np.random.default_rng(0).standard_normal((len(scale), 2)) / scale[:, None]
-    sums = rows.X @ multiples
-    places = reduce(_crossed, map(groups_of, [*sums.T, *rows.inputs.values()]))
+    """Compare rows by two random projections of X, in which other rows almost never agree.
+
+    `np.unique` on the rows themselves would miss rounded copies, and make a sparse X dense.
+    """
+    directions = np.random.default_rng(0).standard_normal((len(scale), 2)) / scale[:, None]
+    projections = rows.X @ directions
+    places = reduce(_crossed, map(groups_of, [*projections.T, *rows.inputs.values()]))
     keys = places * len(rows) + groups_of(rows.y)
     _, first, which = np.unique(keys, return_index=True, return_inverse=True)
     order = np.argsort(first)
@@ -47,6 +66,7 @@ def _crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def counted_once(design: Design, distinct: Distinct) -> Design:
+    """The design with one of each distinct row, and a note of the copies."""
     rows, first = design.rows, distinct.first
     kept = replace(rows.take(first), counts=np.minimum(distinct.totals, 1))
     fewer = replace(design, source=kept, raw=None if design.raw is None else design.raw[first])
