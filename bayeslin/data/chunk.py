@@ -1,7 +1,7 @@
 """The data arguments of `fit`, sorted into some rows and the way to read them."""
 
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -33,9 +33,13 @@ class Chunk(NamedTuple):
         """The columns that are the response, the weights or the counts."""
         return [value for value in self[1:] if isinstance(value, str)]
 
+    @property
+    def weights_column(self) -> str | None:
+        return self.weights if isinstance(self.weights, str) else None
+
     def tabled(self) -> "Chunk":
         """The same rows, with X as a `Table` if its columns have names."""
-        return Chunk(as_table(self.X) or self.X, *self[1:])
+        return self._replace(X=as_table(self.X) or self.X)
 
     def formula(
         self, text: str | None, special: Collection[str], columns: Collection[str] | None = None
@@ -66,6 +70,11 @@ class Chunk(NamedTuple):
             as_multipliers("counts", counts, n, gaps),
             range(n) if labels is None else labels,
         )
+
+
+def holds_values(argument: object) -> TypeGuard[Any]:
+    """Whether y, the weights or the counts were given as values, and not by name or not at all."""
+    return argument is not None and not isinstance(argument, str)
 
 
 def _values(role: str, value: Any, table: Table | None) -> Any:

@@ -12,8 +12,8 @@ from bayeslin.errors import InputError
 
 # Cross-products square the condition number, so they serve only well-behaved data.
 GRAM_CONDITION = 100
-GRAM_UNEXPLAINED = 1e-5  # the least 1 - R^2
-STACKED_CELLS = 2**14  # that a running total gathers between two QR decompositions
+GRAM_UNEXPLAINED = 1e-5  # the smallest 1 - R^2 for which they serve
+STACKED_CELLS = 2**14  # a running total gathers this many between two QR decompositions
 CACHED_CELLS = 2**18  # a block that is used several times while in the processor's cache
 SMALL_WORK = 10**6  # below this many multiplications, QR is instant anyway
 MAX_SUMMARY = 250_000_000  # numbers in a summary: 2 GB, of which a fit makes a few working copies
@@ -33,7 +33,7 @@ class Moments:
     log_weights: float  # the sum of count * log(weight), a constant of the likelihood
     mean: np.ndarray
     root: np.ndarray
-    residue: np.ndarray | float = 0.0  # what rounding took from the mean, or it would add up
+    residue: np.ndarray | float = 0.0  # the mean's rounding error, kept so that it cannot add up
 
     @property
     def mean_weight(self) -> float:
@@ -105,14 +105,14 @@ def moments_of(rows: Rows, which: np.ndarray | None = None) -> Moments:
     is_even = (precisions == 1).all()
     n, p, weights = len(counts), rows.X.shape[1], counts if is_even else precisions * counts
     require_room(n, p)
-    shift, step = _rough_mean(rows, which), max(CACHED_CELLS // (p + 2), 8 * p)
+    shift, step = _shift_for(rows, which), max(CACHED_CELLS // (p + 2), 8 * p)
     if n <= p + 2:
-        factor = _reflected(next(_shifted(rows, which, weights, shift, n)))
+        factor = _reflected(next(_blocks(rows, which, weights, shift, n)))
     elif isinstance(rows.X, SparseRows):
         from bayeslin.data.sparse_factor import sparse_factor
 
         X = rows.X.csr if which is None else rows.X.csr[which]
-        shift[:-1] *= np.bincount(X.indices, minlength=p) > n / 2  # the others stay sparse
+        shift[:-1] *= np.bincount(X.indices, minlength=p) > n / 2  # shift only dense columns
         factor = sparse_factor(X, rows.y[chosen], weights, shift, GRAM_CONDITION)
     elif n * p * p > SMALL_WORK and (
         (quick := _from_gram(_gram(rows, which, weights, shift, step))) is not None
@@ -120,43 +120,60 @@ def moments_of(rows: Rows, which: np.ndarray | None = None) -> Moments:
         factor = quick
     else:
         factor = np.empty((0, p + 2))
-        for block in _shifted(rows, which, weights, shift, step):
+        for block in _blocks(rows, which, weights, shift, step):
             factor = np.linalg.qr(np.vstack([factor, block]), mode="r")
     mean, residue = _sum_and_residue(shift, factor[0, 1:] / factor[0, 0])
     logs = 0.0 if is_even else float(counts @ np.log(precisions))
     return Moments(float(counts.sum()), float(weights.sum()), logs, mean, factor[1:, 1:], residue)
 
 
-def _rough_mean(rows: Rows, which: np.ndarray | None) -> np.ndarray:
-    """A point near the mean, which a constant column equals exactly."""
+def _shift_for(rows: Rows, which: np.ndarray | None) -> np.ndarray:
+    """What to subtract from the columns of [X, y], so that their products lose no digits."""
+    shift, sd = _rough_mean_and_sd(rows, which)
+    is_large = len(rows) >= CACHED_CELLS // len(shift)
+    if is_large and np.all(np.abs(shift[:-1]) <= sd[:-1]):
+        shift[:-1] = 0  # X is already near zero, and leaving it there saves a copy
+    return shift
+
+
+def _rough_mean_and_sd(rows: Rows, which: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """Estimate them from about 32 evenly spaced rows. A constant column gets its exact value."""
     every = slice(None, None, max(len(rows if which is None else which) // 32, 1))
     some = every if which is None else which[every]
     table = np.column_stack([rows.X[some], rows.y[some]])
-    mean = table[0] + (table - table[0]).mean(axis=0)
-    if len(rows) >= CACHED_CELLS // len(mean) and np.all((np.abs(mean) <= table.std(axis=0))[:-1]):
-        mean[:-1] = 0  # near enough, and it saves a copy of a large X
-    return mean
+    return table[0] + (table - table[0]).mean(axis=0), table.std(axis=0)
+
+
+def _shifted(
+    rows: Rows, which: np.ndarray | None, weights: np.ndarray, shift: np.ndarray, buffer: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Blocks of `sqrt(weight) * [1, X - shift, y - shift]`, with as many rows as the buffer.
+
+    Each comes in two parts: its first and last columns as (2, rows), and the columns of X. Those
+    are written into the buffer, unless they need neither a shift nor a weight.
+    """
+    offset = np.broadcast_to(shift[:-1], buffer.shape)
+    if buffer.size <= CACHED_CELLS and buffer.flags.c_contiguous:
+        offset = offset.copy()  # a broadcast makes NumPy start its loop anew for each short row
+    for start in range(0, len(weights), len(buffer)):
+        part = slice(start, start + len(buffer))
+        source = part if which is None else which[part]
+        X, is_weighted = rows.X[source], (weights[part] != 1).any()
+        if is_weighted or shift[:-1].any():
+            X = np.subtract(X, offset[: len(X)], out=buffer[: len(X)])
+        ends = np.array([np.ones(len(X)), rows.y[source] - shift[-1]])
+        if is_weighted:
+            ends *= np.sqrt(weights[part])
+            X *= ends[0, :, None]
+        yield ends, X
 
 
 def _gram(
     rows: Rows, which: np.ndarray | None, weights: np.ndarray, shift: np.ndarray, step: int
 ) -> np.ndarray:
-    """The cross-products of the blocks of `_shifted`. X is quicker to shift without its ends."""
+    """The cross-products of the shifted rows."""
     gram, middle, outer = np.zeros((len(shift) + 1,) * 2), slice(1, -1), slice(0, None, len(shift))
-    buffer = np.empty_like(rows.X[:step])
-    offset = np.broadcast_to(shift[:-1], buffer.shape)
-    if buffer.size <= CACHED_CELLS and buffer.flags.c_contiguous:
-        offset = offset.copy()  # or NumPy would start its loop anew for each short row
-    for start in range(0, len(weights), step):
-        part, size = slice(start, start + step), min(step, len(weights) - start)
-        source = part if which is None else which[part]
-        X, is_weighted = rows.X[source], (weights[part] != 1).any()
-        if is_weighted or shift[:-1].any():
-            X = np.subtract(X, offset[:size], out=buffer[:size])
-        ends = np.array([np.ones(size), rows.y[source] - shift[-1]])
-        if is_weighted:
-            ends *= np.sqrt(weights[part])
-            X *= ends[0, :, None]
+    for ends, X in _shifted(rows, which, weights, shift, np.empty_like(rows.X[:step])):
         gram[middle, middle] += X.T @ X
         gram[outer, middle] += ends @ X
         gram[outer, outer] += ends @ ends.T
@@ -164,20 +181,15 @@ def _gram(
     return gram
 
 
-def _shifted(
+def _blocks(
     rows: Rows, which: np.ndarray | None, weights: np.ndarray, shift: np.ndarray, step: int
 ) -> Iterator[np.ndarray]:
-    """Blocks of `sqrt(weight) * [1, X - shift, y - shift]`, each written over the last."""
+    """The shifted rows with all their columns together. Each block overwrites the last."""
     buffer = np.empty((min(step, len(weights)), len(shift) + 1))
-    for start in range(0, len(weights), step):
-        part = slice(start, start + step)
-        block = buffer[: len(weights[part])]
-        source = part if which is None else which[part]
-        block[:, 0] = 1
-        np.subtract(rows.X[source], shift[:-1], out=block[:, 1:-1])
-        block[:, -1] = rows.y[source] - shift[-1]
-        if (weights[part] != 1).any():
-            block *= np.sqrt(weights[part, None])
+    for ends, X in _shifted(rows, which, weights, shift, buffer[:, 1:-1]):
+        block = buffer[: len(X)]
+        block[:, 1:-1] = X  # NumPy skips this if X is already there
+        block[:, 0], block[:, -1] = ends
         yield block
 
 
@@ -195,21 +207,21 @@ def _reflected(block: np.ndarray) -> np.ndarray:
 def _from_gram(gram: np.ndarray) -> np.ndarray | None:
     """The Cholesky factor of the cross-products, or None where it would lose digits."""
     size = np.sqrt(np.diag(gram))
-    live = np.flatnonzero(size > 0)
+    nonzero = np.flatnonzero(size > 0)
     if size[-1] == 0:
         return None
-    unit = gram[np.ix_(live, live)] / np.outer(size[live], size[live])
-    columns, strongest = unit[:-1, :-1], np.cos(np.arange(len(unit) - 1))
-    for _ in range(10):  # a few products come near the largest eigenvalue, which is enough here
-        strongest = columns @ (strongest / np.linalg.norm(strongest) + 1e-8)
-    least = np.linalg.norm(strongest) / GRAM_CONDITION**2
+    unit = gram[np.ix_(nonzero, nonzero)] / np.outer(size[nonzero], size[nonzero])
+    columns, vector = unit[:-1, :-1], np.cos(np.arange(len(unit) - 1))
+    for _ in range(10):  # power iteration: a rough largest eigenvalue is enough here
+        vector = columns @ (vector / np.linalg.norm(vector) + 1e-8)
+    floor = np.linalg.norm(vector) / GRAM_CONDITION**2
     try:
-        np.linalg.cholesky(columns - least * np.eye(len(columns)))
+        np.linalg.cholesky(columns - floor * np.eye(len(columns)))
         upper = np.linalg.cholesky(unit, upper=True)
-    except np.linalg.LinAlgError:  # an eigenvalue below the least, or an exact fit
+    except np.linalg.LinAlgError:  # an eigenvalue is below the floor, or the fit is exact
         return None
     if upper[-1, -1] ** 2 < GRAM_UNEXPLAINED:
         return None
-    factor = np.zeros((len(live), len(gram)))
-    factor[:, live] = upper * size[live]
+    factor = np.zeros((len(nonzero), len(gram)))
+    factor[:, nonzero] = upper * size[nonzero]
     return factor

@@ -34,6 +34,9 @@ class Encoder:
     spellings: tuple[Spelling, ...] = field(default=(), compare=False)  # of the training file
     weights: str | None = field(default=None, compare=False)  # the column that held them
     weight_range: tuple[float, ...] = field(default=(), compare=False)  # the least and greatest
+    # Those of the `notes` that tell of dropped rows, and of text columns that were left out.
+    note_on_rows: str = field(default="", compare=False)
+    notes_on_columns: tuple[str, ...] = field(default=(), compare=False)
 
     def following(self, recipe: Recipe) -> "Encoder":
         """The encoder with this recipe, and the columns that it makes."""
@@ -64,6 +67,13 @@ class Encoder:
         kinds = {"text": "text", "number": "numbers"}
         found = {s.name: Spelling(s.name, kinds.get(s.kind, "")) for s in sources}
         return tuple((found | {spelling.name: spelling for spelling in self.spellings}).values())
+
+    def with_dropped(self, dropped: int) -> "Encoder":
+        """The encoder with this count of incomplete rows, and a note that replaces the last one."""
+        notes = tuple(note for note in self.notes if note != self.note_on_rows)
+        note = f"Left out {dropped:,} incomplete rows." if dropped else ""
+        notes = (*notes, note) if note else notes
+        return replace(self, dropped=dropped, notes=notes, note_on_rows=note)
 
     def weighted(self, weights: np.ndarray) -> "Encoder":
         """The encoder with the range of these training weights."""
@@ -209,6 +219,10 @@ class Encoder:
             raise InputError(
                 f"The stored encoding of the columns is damaged ({error}). Save the fit again."
             ) from None
+        if encoder.dropped and "note_on_rows" not in plain:
+            # Files from before this field have only the note's wording to go by.
+            found = (note for note in encoder.notes if note.startswith("Left out"))
+            return replace(encoder, note_on_rows=next(found, ""))
         return encoder
 
     def _require_listed(self) -> None:

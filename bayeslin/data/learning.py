@@ -1,7 +1,6 @@
 """Learn an encoder from the training rows: kinds, medians, levels and knots."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
@@ -18,50 +17,49 @@ from bayeslin.data.formula.rank import blocks_of
 from bayeslin.data.formula.recipe import Recipe, Response, Source, Special, filled
 from bayeslin.data.gaps import Unencoded
 from bayeslin.data.rows import Rows
+from bayeslin.data.scaling import weighted_median
 from bayeslin.data.sparse import SparseRows
 from bayeslin.data.spelling import spellings_in
-from bayeslin.data.table import Table, from_matrix
+from bayeslin.data.table import Table, from_matrix, repeated
 from bayeslin.errors import InputError, listing, warn
 
-NAMELIKE_ROWS = 8  # in fewer rows, even a true category may never repeat
-NAMELIKE_SHARE = 0.95  # of the rows that are the first of their level
+IDENTIFIER_ROWS = 8  # in fewer rows, even a true category may never repeat
+IDENTIFIER_SHARE = 0.95  # text with this many distinct values per row is an identifier
 NO_ROWS = "There are no rows to fit. Give at least one whose weight is not zero."
 Y_TWICE = "The response is given twice: in the formula and as y. Leave y out."
-ROWS_LEFT_OUT = "Left out"  # how the note on incomplete rows begins
-TEXT_LEFT_OUT = "so it was left out."  # how the note on a column of names ends
-Terms = Sequence[tuple[Part, ...]]
+Terms = tuple[tuple[Part, ...], ...]
 
 
 class NoRows(InputError):
-    """No row is left to fit, which is no fault in one chunk of many."""
+    """No row is left to fit. For one chunk among many, the caller catches this and goes on."""
 
     def __init__(self, message: str = NO_ROWS, dropped: int = 0) -> None:
         super().__init__(message)
         self.dropped = dropped
 
 
-def learn(reading: Reading, chunk: Chunk, unused: bool = False) -> tuple[Encoder, Unencoded]:
-    """The encoder, and the rows that it keeps. `unused` keeps the levels that no row has."""
+def learn(reading: Reading, chunk: Chunk, keep_unused: bool = False) -> tuple[Encoder, Unencoded]:
+    """The encoder, and the rows that it keeps. `keep_unused` keeps levels that no row has."""
     chunk = chunk.tabled()
-    encoder, given = _learned(reading, chunk, unused)
+    encoder, given = _learned(reading, chunk, keep_unused)
     if isinstance(chunk.X, Table) and (spellings := spellings_in(chunk.X.source)):
         used = {*encoder.columns, *given.targets, encoder.response, *chunk.roles}
         encoder = replace(encoder, spellings=tuple(s for s in spellings if s.name in used))
     return encoder.weighted(given.rows.weights), given
 
 
-def _learned(reading: Reading, chunk: Chunk, unused: bool) -> tuple[Encoder, Unencoded]:
+def _learned(reading: Reading, chunk: Chunk, keep_unused: bool) -> tuple[Encoder, Unencoded]:
     formula, missing, _ = reading
     encoder = _outline(reading, chunk)
     if formula is None:
         if isinstance(chunk.X, Table):
             encoder = _with_predictors(encoder, chunk)
-            chunk = Chunk(chunk.X.packed(), *chunk[1:])
+            chunk = chunk._replace(X=chunk.X.packed())
             matrix = chunk.X.numeric(encoder.names) if missing == "raise" else None
         else:
             matrix = as_matrix(chunk.X)
             encoder = replace(encoder, names=tuple(f"x{j}" for j in range(matrix.shape[1])))
-        if matrix is not None and missing == "raise":  # numbers already: nothing to learn
+        if matrix is not None and missing == "raise":  # plain numbers need no recipe
             require_finite("X", matrix, encoder.names)
             return encoder, _used(Unencoded(chunk.rows(matrix), {}, {}))
         if isinstance(matrix, SparseRows):
@@ -71,23 +69,18 @@ def _learned(reading: Reading, chunk: Chunk, unused: bool) -> tuple[Encoder, Une
             )
         formula = of_columns(encoder.names)
         chunk = chunk if encoder.named else chunk._replace(X=from_matrix(chunk.X, encoder.names))
-    return _with_recipe(encoder, formula, chunk, missing, unused)
-
-
-def with_dropped(encoder: Encoder, dropped: int) -> Encoder:
-    """The encoder with this count of incomplete rows, and a note of it in place of any other."""
-    notes = [note for note in encoder.notes if not note.startswith(ROWS_LEFT_OUT)]
-    notes += [f"{ROWS_LEFT_OUT} {dropped:,} incomplete rows."] if dropped else []
-    return replace(encoder, dropped=dropped, notes=tuple(notes))
+    return _with_recipe(encoder, formula, chunk, missing, keep_unused)
 
 
 def warn_of_losses(encoder: Encoder, columns: bool = True) -> None:
-    """Of what was left out unasked. Learning may happen on another machine, so it only notes."""
-    for note in encoder.notes:
-        if columns and note.endswith(TEXT_LEFT_OUT):
-            warn(f'{note} Drop it or make it the index; .astype("category") would keep it.')
-        if note.startswith(ROWS_LEFT_OUT) and encoder.recipe and encoder.recipe.missing == "fill":
-            warn(f"{note} Only predictors can be filled.")
+    """Warn of the columns and rows that were left out without the user's asking.
+
+    `learn` only writes notes, because it may run on a Dask worker, where no one sees a warning.
+    """
+    for note in encoder.notes_on_columns if columns else ():
+        warn(f'{note} Drop it or make it the index; .astype("category") would keep it.')
+    if encoder.note_on_rows and encoder.recipe and encoder.recipe.missing == "fill":
+        warn(f"{encoder.note_on_rows} Only predictors can be filled.")
 
 
 def _outline(reading: Reading, chunk: Chunk) -> Encoder:
@@ -107,12 +100,15 @@ def _outline(reading: Reading, chunk: Chunk) -> Encoder:
         named=isinstance(chunk.X, Table),
         intercept=reading.intercept and (formula is None or formula.intercept),
         finds_y=y is None or isinstance(y, str),
-        weights=chunk.weights if isinstance(chunk.weights, str) else None,
+        weights=chunk.weights_column,
     )
 
 
 def _with_predictors(encoder: Encoder, chunk: Chunk) -> Encoder:
-    """All the columns that have no other role, be it by name or as in fit(frame, frame.y)."""
+    """Name as predictors all columns but y, the weights and the counts.
+
+    A series y counts as one of the columns if it has that name, as in fit(frame, frame.y).
+    """
     table, y, name, taken = chunk.X, chunk.y, encoder.response, chunk.roles
     if name in table.keys and has(y, "equals") and str(getattr(y, "name", None)) == name:
         if type(y) is not type(table[name]) or not y.equals(table[name]):
@@ -132,48 +128,75 @@ def _used(given: Unencoded) -> Unencoded:
 
 
 def _with_recipe(
-    encoder: Encoder, formula: Formula, chunk: Chunk, missing: str, unused: bool
+    encoder: Encoder, formula: Formula, chunk: Chunk, missing: str, keep_unused: bool
 ) -> tuple[Encoder, Unencoded]:
-    left, rows, table = formula.response, chunk.rows(gaps=True), chunk.X
-    kinds, cells = _read(formula.parts, table)
-    targets: Columns
-    if left and left.is_column:
-        (name,) = left.columns
-        target_kinds, targets = {name: "number"}, {name: as_column(name, table[name])}
-    else:
-        target_kinds, targets = _read([Part(left)] if left else [], table)
+    """Read the formula's columns, choose the terms and the rows, and learn the recipe from them."""
+    rows = chunk.rows(gaps=True)
+    kinds, cells = _read(formula.parts, chunk.X)
+    target_kinds, targets = _read_response(formula.response, chunk.X)
     given = _used(Unencoded(rows, cells, targets or {encoder.response: rows.y}))
-    terms, notes = _informative(formula.terms, given)
-    parts = {part: j for j, part in enumerate(dict.fromkeys(chain(*terms)))}
-    needed = columns_of(replace(formula, terms=tuple(terms)).parts)
-    given = replace(given, predictors={name: given.predictors[name] for name in needed})
 
+    terms, notes_on_columns = _informative(formula.terms, given)
+    formula = replace(formula, terms=terms)
+    needed = {name: given.predictors[name] for name in columns_of(formula.parts)}
+    total = len(given.rows)
+    given, note_on_rows = _complete(replace(given, predictors=needed), missing)
+
+    recipe = _recipe(formula, kinds, given, missing, encoder.intercept, keep_unused)
+    if formula.response:
+        recipe = replace(recipe, response=_response(formula.response, target_kinds, given))
+    remarks = _remarks(recipe.sources, given.predictors)
+    encoder = replace(
+        encoder.following(recipe),
+        notes=tuple(filter(None, [*encoder.notes, *notes_on_columns, note_on_rows, *remarks])),
+        dropped=total - len(given.rows),
+        note_on_rows=note_on_rows,
+        notes_on_columns=notes_on_columns,
+    )
+    if names := repeated(encoder.names):
+        raise InputError(f"Two of the model's columns are named {listing(names)}. Rename one.")
+    return encoder, given
+
+
+def _complete(given: Unencoded, missing: str) -> tuple[Unencoded, str]:
+    """The rows that `missing` keeps, and a note on the others if there are any."""
     (kept, blamed), total = given.complete(missing), len(given.rows)
     if not len(kept):
         other = 'Leave out the emptiest columns, or give missing="fill"'
         remedy = "Give those values" if missing == "fill" else other
         raise NoRows(f"No row is complete: values are missing in {blamed}. {remedy}.", total)
-    if dropped := total - len(kept):
-        notes.append(f"{ROWS_LEFT_OUT} {dropped:,} of {total:,} rows for gaps in {blamed}.")
-    given = given.take(kept)
+    note = f"Left out {total - len(kept):,} of {total:,} rows for gaps in {blamed}."
+    return given.take(kept), note if len(kept) < total else ""
 
+
+def _recipe(
+    formula: Formula,
+    kinds: dict[str, str],
+    given: Unencoded,
+    missing: str,
+    intercept: bool,
+    keep_unused: bool,
+) -> Recipe:
+    """The recipe for the formula's right side."""
     rows, cells = given.rows, given.predictors
-    sources = tuple(_source(n, kinds[n], c, rows.counts, missing) for n, c in cells.items())
+    sources = tuple(_source(name, kinds[name], cells[name], rows.counts, missing) for name in cells)
     complete = filled(sources, cells)
+    parts = {part: j for j, part in enumerate(dict.fromkeys(chain(*formula.terms)))}
     factors = tuple(
-        learn_factor(p, cells if p.is_marked else complete, rows, unused) for p in parts
+        learn_factor(part, cells if part.is_marked else complete, rows, keep_unused)
+        for part in parts
     )
-    blocks = blocks_of(
-        [[parts[part] for part in term] for term in terms], factors, encoder.intercept
-    )
-    response = _response(left, target_kinds, given) if left else None
+    terms = [[parts[part] for part in term] for term in formula.terms]
+    blocks = tuple(blocks_of(terms, factors, intercept))
     specials = tuple(_special(call, complete, rows) for call in formula.specials)
-    recipe = Recipe(sources, factors, tuple(blocks), missing, response, specials)
-    notes = [*encoder.notes, *notes, *_remarks(sources, cells)]
-    encoder = replace(encoder.following(recipe), notes=tuple(notes), dropped=dropped)
-    if repeated := [name for name, times in Counter(encoder.names).items() if times > 1]:
-        raise InputError(f"Two of the model's columns are named {listing(repeated)}. Rename one.")
-    return encoder, given
+    return Recipe(sources, factors, blocks, missing, specials=specials)
+
+
+def _read_response(response: Expression | None, table: Table) -> tuple[dict[str, str], Columns]:
+    if response and response.is_column:
+        (name,) = response.columns
+        return {name: "number"}, {name: as_column(name, table[name])}
+    return _read([Part(response)] if response else [], table)
 
 
 def _read(parts: list[Part], table: Table) -> tuple[dict[str, str], Columns]:
@@ -183,8 +206,8 @@ def _read(parts: list[Part], table: Table) -> tuple[dict[str, str], Columns]:
     return {name: found[name][0] for name in found}, {name: found[name][1] for name in found}
 
 
-def _informative(terms: Terms, given: Unencoded) -> tuple[Terms, list[str]]:
-    """The terms without text that names each row, which can say nothing about a new one."""
+def _informative(terms: Terms, given: Unencoded) -> tuple[Terms, tuple[str, ...]]:
+    """Leave out, with a note, text that differs in each row: it says nothing of a new row."""
     useless, notes = set(), []
     for part in dict.fromkeys(chain(*terms)):
         name = part.expression.columns[0]
@@ -194,14 +217,14 @@ def _informative(terms: Terms, given: Unencoded) -> tuple[Terms, list[str]]:
         present = column.codes >= 0
         rows = np.fmax(given.rows.counts[present], 1).sum()
         distinct = np.count_nonzero(np.bincount(column.codes[present]))
-        if column.declared or rows < NAMELIKE_ROWS or distinct < NAMELIKE_SHARE * rows:
+        if column.declared or rows < IDENTIFIER_ROWS or distinct < IDENTIFIER_SHARE * rows:
             continue
         cause = f"{name!r} is text with {distinct:,} different values in {rows:,.0f} rows"
         if part.written:
             raise InputError(f"{cause}. Leave it out, or write C(`{name}`) for a level each.")
         useless.add(part)
-        notes.append(f"{cause}, {TEXT_LEFT_OUT}")
-    return [term for term in terms if useless.isdisjoint(term)], notes
+        notes.append(f"{cause}, so it was left out.")
+    return tuple(term for term in terms if useless.isdisjoint(term)), tuple(notes)
 
 
 def _source(name: str, kind: str, column: Cells, counts: np.ndarray, missing: str) -> Source:
@@ -210,17 +233,8 @@ def _source(name: str, kind: str, column: Cells, counts: np.ndarray, missing: st
     present = ~np.isnan(column)
     if not present.any():
         return Source(name, kind, 0.0)
-    return Source(name, kind, _median(column[present], counts[present]), not present.all())
-
-
-def _median(values: np.ndarray, counts: np.ndarray) -> float:
-    """The median of the values, each repeated by its count."""
-    if (counts == counts[0]).all():
-        return float(np.median(values))
-    order = np.argsort(values)
-    below = np.cumsum(counts[order])
-    middle = [np.sum(below < below[-1] / 2), np.sum(below <= below[-1] / 2)]
-    return float(values[order[middle]].mean())
+    median = float(weighted_median(column[present], counts[present]))
+    return Source(name, kind, median, not present.all())
 
 
 def _response(expression: Expression, kinds: dict[str, str], given: Unencoded) -> Response:

@@ -39,9 +39,21 @@ def is_constant(spread: np.ndarray, size: np.ndarray) -> np.ndarray:
     return agree | (spread <= 4 * EPS * size)
 
 
-def tolerance_of(lost: np.ndarray) -> np.ndarray:
+def tolerance_of(offset: np.ndarray) -> np.ndarray:
     """The relative singular value that rounding can make, in numbers this many sds from zero."""
-    return np.minimum(100 * EPS * np.maximum(lost, 1), 1e-3)
+    return np.minimum(100 * EPS * np.maximum(offset, 1), 1e-3)
+
+
+def weighted_median(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The median along the first axis, with each row repeated by its count."""
+    if np.all(counts == counts[0]):
+        return np.median(values, axis=0)
+    # An even number of rows has two middle values. Negating the rows finds the upper one.
+    lower, negated_upper = (
+        np.quantile(signed, 0.5, axis=0, weights=counts, method="inverted_cdf")
+        for signed in (values, -values)
+    )
+    return (lower - negated_upper) / 2
 
 
 def scaling_of(moments: Moments, intercept: bool, indicators: tuple[int, ...] = ()) -> Scaling:
@@ -50,8 +62,8 @@ def scaling_of(moments: Moments, intercept: bool, indicators: tuple[int, ...] = 
     spread = sd if intercept else rms
     varies = ~is_constant(spread, rms)[:-1]
     scale = np.where(varies, spread[:-1], 1.0)
-    # A column far from the origin has lost digits before it arrives.
-    lost = np.max(rms[:-1] / scale, where=varies, initial=1.0)
+    # A column that lies many sds from zero has fewer digits left for its variation.
+    offset = np.max(rms[:-1] / scale, where=varies, initial=1.0)
     scale[list(indicators)] = INDICATOR_SCALE
     return Scaling(
         centre=moments.mean[:-1] * intercept,
@@ -60,6 +72,6 @@ def scaling_of(moments: Moments, intercept: bool, indicators: tuple[int, ...] = 
         scale=scale,
         varies=varies,
         y_spread=float(spread[-1]),
-        tolerance=float(tolerance_of(lost)),
+        tolerance=float(tolerance_of(offset)),
         y_rounding=float(EPS * (4 * rms[-1] + 100 * spread[-1])),
     )

@@ -123,9 +123,14 @@ def _keys(columns: Iterable[Any]) -> dict[str, Any]:
     keys = columns.tolist() if hasattr(columns, "tolist") else list(columns)
     found = dict(zip(map(str, keys), keys, strict=True))
     if len(found) < len(keys):
-        repeated = [name for name, times in Counter(map(str, keys)).items() if times > 1]
-        raise InputError(f"X has more than one column named {listing(repeated)}. Rename them.")
+        names = repeated(map(str, keys))
+        raise InputError(f"X has more than one column named {listing(names)}. Rename them.")
     return found
+
+
+def repeated(names: Iterable[str]) -> list[str]:
+    """The names that occur more than once."""
+    return [name for name, times in Counter(names).items() if times > 1]
 
 
 def _from_dict(given: Mapping[Any, Any]) -> Table:

@@ -9,7 +9,7 @@ from bayeslin.data.design import Design
 from bayeslin.data.encoding import Encoder
 from bayeslin.data.formula.factors import Category, Factor, Numeric
 from bayeslin.data.formula.recipe import Recipe
-from bayeslin.data.learning import NO_ROWS, with_dropped
+from bayeslin.data.learning import NO_ROWS
 from bayeslin.errors import InputError, listing
 
 
@@ -18,13 +18,14 @@ def joined(first: Design, second: Design) -> Design:
     dropped = first.encoder.dropped + second.encoder.dropped
     if not (first.moments.n and second.moments.n):
         kept = second if second.moments.n else first
-        return Design(with_dropped(kept.encoder, dropped), kept.moments)
+        return Design(kept.encoder.with_dropped(dropped), kept.moments)
     if reason := difference(first.encoder, second.encoder):
         raise InputError(
             f"These summaries cannot be added: {reason}. Encode new rows as the old ones "
             "were, with compress(rows, like=summary), or give compress all the chunks at once."
         )
-    moments, ours, theirs = first.moments.stacked(second.moments), first.encoder, second.encoder
+    moments = first.moments.stacked(second.moments)
+    ours, theirs = first.encoder.with_dropped(0), second.encoder.with_dropped(0)
     recipe = ours.recipe or theirs.recipe
     if ours.recipe and theirs.recipe:
         recipe = _pooled(ours.recipe, theirs.recipe, second.moments.weight / moments.weight)
@@ -32,7 +33,7 @@ def joined(first: Design, second: Design) -> Design:
     encoder = replace(ours, recipe=recipe, notes=notes, weights=ours.weights or theirs.weights)
     if ours.weight_range and theirs.weight_range:
         encoder = encoder.weighted(np.array([*ours.weight_range, *theirs.weight_range]))
-    return Design(with_dropped(encoder, dropped), moments)
+    return Design(encoder.with_dropped(dropped), moments)
 
 
 def difference(ours: Encoder, theirs: Encoder) -> str | None:

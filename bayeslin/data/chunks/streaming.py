@@ -6,7 +6,7 @@ from functools import partial, reduce
 from itertools import chain
 from typing import Any, Protocol
 
-from bayeslin.data.chunk import Chunk, Reading
+from bayeslin.data.chunk import Chunk, Reading, holds_values
 from bayeslin.data.chunks.joining import joined
 from bayeslin.data.chunks.partitions import Partitions
 from bayeslin.data.chunks.summaries import summary_like, summary_of
@@ -14,7 +14,7 @@ from bayeslin.data.design import Design, check_missing, formula_and_table
 from bayeslin.data.encoding import Encoder
 from bayeslin.data.formula.factors import Category
 from bayeslin.data.formula.parsing import Formula
-from bayeslin.data.learning import NO_ROWS, TEXT_LEFT_OUT, NoRows, learn, warn_of_losses
+from bayeslin.data.learning import NO_ROWS, NoRows, learn, warn_of_losses
 from bayeslin.data.table import as_table, is_dask
 from bayeslin.errors import InputError, UnsupportedError
 
@@ -35,7 +35,7 @@ class Stream:
     """Tables that are read one at a time: an iterator, or a function that returns one."""
 
     def __init__(self, given: Chunk) -> None:
-        if not all(value is None or isinstance(value, str) for value in given[1:]):
+        if any(map(holds_values, given[1:])):
             raise InputError("With chunks of a table, give y, weights and counts as column names.")
         self.given = given
         tables = iter(given.X() if callable(given.X) else given.X)
@@ -145,15 +145,14 @@ def _if_settled(reading: Reading, chunk: Chunk) -> Encoder | None:
         return None  # other chunks may have the rows or the levels that this one lacks
     factors = encoder.recipe.factors if encoder.recipe else ()
     has_levels = any(isinstance(factor, Category) for factor in factors)
-    has_names = any(note.endswith(TEXT_LEFT_OUT) for note in encoder.notes)
-    return None if has_levels or has_names or _has_estimates(encoder) else encoder
+    return None if has_levels or encoder.notes_on_columns or _has_estimates(encoder) else encoder
 
 
 def _has_estimates(encoder: Encoder) -> bool:
     """Whether the encoding holds medians, centres or knots."""
     if (recipe := encoder.recipe) is None:
         return False
-    return recipe.missing == "fill" or any(f.expression.states != "[]" for f in recipe.all_factors)
+    return recipe.missing == "fill" or any(f.expression.has_state for f in recipe.all_factors)
 
 
 def _from_sample(reading: Reading, sample: Any) -> Encoder:

@@ -35,6 +35,11 @@ class Expression:
     def is_column(self) -> bool:
         return self.code == "_0"
 
+    @property
+    def has_state(self) -> bool:
+        """Whether it learned centres, knots or the like from the training rows."""
+        return self.states != "[]"
+
     def require_listed(self) -> None:
         """Refuse code that a file may not hold. Nothing is evaluated."""
         variables = {f"_{j}" for j in range(len(self.columns))}

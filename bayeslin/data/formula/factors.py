@@ -124,15 +124,15 @@ def _as_matrix(expression: Expression, value: Any, rows: int) -> tuple[np.ndarra
     return array, tuple(f"[{field}]" for field in fields or range(array.shape[1]))
 
 
-def learn_factor(part: Part, cells: Columns, rows: Rows, unused: bool) -> Factor:
-    """Learn from the training rows. `unused` keeps the levels that no row has."""
+def learn_factor(part: Part, cells: Columns, rows: Rows, keep_unused: bool) -> Factor:
+    """Learn from the training rows. `keep_unused` keeps the levels that no row has."""
     expression = _with_states(part.expression, cells, rows.counts)
     value = expression.evaluate(cells)
     factor: Factor
     if _is_categorical(part, value):
         options = part.options.evaluate(cells) if part.options else (None, None)
         labels = _labels(expression, value)
-        factor = _category(expression, labels, rows.weights * rows.counts, unused, *options)
+        factor = _category(expression, labels, rows.weights * rows.counts, keep_unused, *options)
     else:
         factor = Numeric(expression, _as_matrix(expression, value, len(rows))[1])
     _require_rowwise(factor, cells, rows.index)
@@ -192,7 +192,7 @@ def _category(
     expression: Expression,
     labels: Labels,
     weights: np.ndarray,
-    unused: bool,
+    keep_unused: bool,
     contrasts: Any,
     order: Any,
 ) -> Category:
@@ -203,7 +203,9 @@ def _category(
         found = tuple(dict.fromkeys([*map(level_name, order), MISSING]))
         if others := [level for level in weight if weight[level] and level not in found]:
             raise InputError(f"{expression.label} lacks the levels {listing(others)}. Add them.")
-    levels = tuple(level for level in found if weight.get(level) or (unused and level != MISSING))
+    levels = tuple(
+        level for level in found if weight.get(level) or (keep_unused and level != MISSING)
+    )
     if len(levels) > MAX_LEVELS:
         raise InputError(
             f"{expression.label} has {len(levels):,} levels, and the limit is {MAX_LEVELS:,}. "

@@ -8,6 +8,9 @@ from numpy.testing import assert_allclose
 from support import assert_same_posterior, regression
 
 import bayeslin as bl
+from bayeslin.data.chunks.joining import joined
+from bayeslin.data.design import Design
+from bayeslin.data.encoding import Encoder
 
 
 def in_chunks(X, y, size, seed=0, **by_row):
@@ -263,3 +266,15 @@ def test_the_pass_over_several_blocks_gives_numpys_mean_and_covariance(rng, orde
     assert_allclose(moments.mean, np.average(table, axis=0, weights=weights), rtol=1e-13)
     expected = np.cov(table.T, aweights=weights, ddof=0)
     assert_allclose(moments.root.T @ moments.root / moments.weight, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("is_older", [False, True])
+def test_a_stored_summary_has_one_note_on_dropped_rows_after_it_grows(sales, is_older):
+    sales.loc[:2, "x"] = np.nan
+    design = bl.compress("y ~ x", data=sales, missing="drop").design
+    stored = design.encoder.to_json()
+    if is_older:
+        del stored["note_on_rows"], stored["notes_on_columns"], stored["recipe"]["specials"]
+    loaded = Design(Encoder.from_json(stored), design.moments)
+    assert loaded.encoder.notes == ("Left out 3 of 120 rows for gaps in 'x' (3).",)
+    assert joined(loaded, design).encoder.notes == ("Left out 6 incomplete rows.",)
