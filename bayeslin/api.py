@@ -1,11 +1,11 @@
 """The front door: input to design, design to model, model through a method to a `Fit`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
 from bayeslin import methods
-from bayeslin.catalog import resolve_likelihood, resolve_prior
+from bayeslin.catalog import TERMS, resolve_likelihood, resolve_prior
 from bayeslin.data.chunks.joining import ready
 from bayeslin.data.chunks.streaming import comes_in_chunks, summarize
 from bayeslin.data.design import Design, formula_and_table, read_design
@@ -14,14 +14,16 @@ from bayeslin.gaussian.settling.steps import settled_model
 from bayeslin.gp.model import GPModel
 from bayeslin.inference.options import Run
 from bayeslin.limits import require_within_limits
-from bayeslin.model.hyperparameters import awake, checked_distribution, checked_positive, is_numpyro
-from bayeslin.model.likelihoods import NormalNoise
+from bayeslin.model.base import Model
+from bayeslin.model.distributions import standard as dist
+from bayeslin.model.distributions.stated import as_distribution, is_distribution
+from bayeslin.model.families.base import Family
+from bayeslin.model.hyperparameters import Hyper, checked_positive, is_fixed
 from bayeslin.model.linear import LinearModel
+from bayeslin.model.priors.base import LinearPrior
 from bayeslin.results.compressed import Compressed
 from bayeslin.results.fit import Fit
 from bayeslin.results.path import Path
-
-MODELS: dict[str, Any] = {"linear": LinearModel, "gp": GPModel}
 
 
 def fit(
@@ -61,7 +63,9 @@ def fit(
         "flat", "normal" (ridge), "laplace" (lasso), "elastic_net", "horseshoe" (for few effects
         among many) or "gp" (a Gaussian process), or an object such as `Laplace(penalty=30)`.
         The default is ridge, but with a wide prior for the few terms whose effects are too
-        large for it, which the summary names. For least squares it is "flat".
+        large for it, which the summary names. For least squares it is "flat". "weak" is fixed
+        and wide, for estimating one effect while adjusting for others. A dict gives terms or
+        columns priors of their own, as `{"treat": Normal(loc=1800, scale=500), ...: "laplace"}`.
     likelihood
         The distribution of the noise: "normal", or against outliers "student_t" or "huber",
         or an object such as `StudentT(df=4)`.
@@ -126,7 +130,7 @@ def fit(
         admit=partial(require_within_limits, method=method, options=options),
     )
     chosen = methods.choose(method, model)
-    return Fit(methods.compute(chosen, model, run, options), chosen.name, run.seed)
+    return Fit(chosen.fit(model, run, options), chosen.name, run.seed)
 
 
 def path(
@@ -176,7 +180,8 @@ def path(
     prior, intercept = resolve_prior(prior), flag("intercept", intercept)
     settings = (flag("standardize", standardize), whole("seed", seed, 0))
     design = _design(X, y, data, weights, counts, missing, intercept)
-    return path_of(design, prior, penalties, cv, design.encoder.intercept, *settings)
+    found = path_of(design, prior, penalties, cv, _intercept(design.encoder.intercept), *settings)
+    return Path.of(found, settings[1])
 
 
 def compress(
@@ -214,7 +219,7 @@ def compress(
     earlier = like.model.design if isinstance(like, Fit) else like.design if like else None
     encoder = earlier.encoder if earlier and (earlier.encoder.names or earlier.moments.n) else None
     settings = (missing, flag("intercept", intercept), encoder)
-    return Compressed(summarize(X, y, data, weights, counts, *settings))
+    return Compressed(summarize(X, y, data, weights, counts, *settings, special=TERMS))
 
 
 def model_of(
@@ -230,36 +235,53 @@ def model_of(
     counts: Any = None,
     standardize: bool = True,
     missing: str = "raise",
-    admit: Callable[..., None] | None = None,
-) -> Any:
+    admit: Callable[[Design, LinearPrior, Family], None] | None = None,
+) -> Model:
     """The model of these arguments of `fit`. `admit` may refuse a linear one before the work."""
-    is_default, prior = prior is None, resolve_prior("normal" if prior is None else prior)
-    likelihood, intercept = resolve_likelihood(likelihood), _intercept(intercept)
-    sigma, standardize = checked_positive("sigma", sigma), flag("standardize", standardize)
-    design = _design(X, y, data, weights, counts, missing, intercept is not False)
-    if is_numpyro(intercept) and not design.encoder.intercept:
-        raise InputError(
-            "The formula removes the intercept, but intercept= gives it a prior. Keep only one."
-        )
-    intercept = intercept if design.encoder.intercept else False
-    if prior.kind == "linear" and admit:
+    prior, likelihood = resolve_prior(prior), resolve_likelihood(likelihood)
+    intercept, sigma = _intercept(intercept), checked_positive("sigma", sigma)
+    standardize = flag("standardize", standardize)
+    is_linear = isinstance(prior, LinearPrior)
+    special = TERMS if is_linear else ()
+    design = _design(X, y, data, weights, counts, missing, not is_fixed(intercept), special)
+    if not design.encoder.intercept:
+        if not is_fixed(intercept) and intercept.is_stated:
+            raise InputError(
+                "The formula removes the intercept, but intercept= gives it a prior. Keep only one."
+            )
+        intercept = 0.0
+    if not is_linear:
+        return GPModel.build(design.dense(), prior, likelihood, intercept, sigma, standardize)
+    if admit:
         admit(design, prior, likelihood)
-    if prior.kind == "gp" or not isinstance(likelihood, NormalNoise):
+    if not likelihood.is_normal:
         design = design.dense()
-    model = MODELS[prior.kind].build(design, prior, likelihood, intercept, sigma, standardize)
-    return settled_model(model, is_default, sigma) if isinstance(model, LinearModel) else model
+    terms = tuple(
+        TERMS[s.function].of(s.label, design, **s.options) for s in design.encoder.specials
+    )
+    model = LinearModel.build(design, prior, likelihood, intercept, sigma, standardize, terms)
+    return settled_model(model, sigma)
 
 
 def _design(
-    X: Any, y: Any, data: Any, weights: Any, counts: Any, missing: str, intercept: bool
+    X: Any,
+    y: Any,
+    data: Any,
+    weights: Any,
+    counts: Any,
+    missing: str,
+    intercept: bool,
+    special: Collection[str] = (),
 ) -> Design:
     """The rows if they are in memory, and otherwise their summary."""
     if isinstance(X, Compressed):
         _require_alone(X, missing, y=y, data=data, weights=weights, counts=counts)
         return ready(X.design, intercept)
     if comes_in_chunks(formula_and_table(X, y, data)[1]):
-        return ready(summarize(X, y, data, weights, counts, missing, intercept), intercept)
-    return read_design(X, y, data, weights, counts, missing, intercept)
+        return ready(
+            summarize(X, y, data, weights, counts, missing, intercept, special=special), intercept
+        )
+    return read_design(X, y, data, weights, counts, missing, intercept, special)
 
 
 def _require_alone(summary: Compressed, missing: str, **given: Any) -> None:
@@ -272,13 +294,13 @@ def _require_alone(summary: Compressed, missing: str, **given: Any) -> None:
             )
 
 
-def _intercept(given: Any) -> Any:
-    given = awake(given)
-    if is_numpyro(given):
-        return checked_distribution("the intercept", given)
+def _intercept(given: object) -> Hyper:
+    """The intercept's prior. Where there is no intercept, it is fixed at 0."""
+    if is_distribution(given):
+        return as_distribution("the intercept", given)
     if type(given).__name__ != "bool":
         raise InputError(
             f"intercept must be True, False or a NumPyro distribution, but got {given!r}. "
             "For a known intercept, subtract it from y and give False."
         )
-    return bool(given)
+    return dist.Flat() if given else 0.0

@@ -19,6 +19,10 @@ class UnsupportedError(InputError):
     """This method or fit does not have what was asked for. The message names one that does."""
 
 
+class UnknownKeyword(TypeError):
+    """A method, a prior or a likelihood was given a keyword that it does not have."""
+
+
 class ConvergenceWarning(UserWarning):
     """A sampler or an optimizer stopped before its answer could be trusted."""
 
@@ -33,6 +37,17 @@ def warn(message: str, category: type[Warning] = DataWarning) -> None:
     while frame and Path(frame.f_code.co_filename).is_relative_to(package):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+class Doubt(str):
+    """A note which says that a method did not reach an answer that can be trusted."""
+
+
+def doubted(*messages: str) -> tuple[str, ...]:
+    """Give a `ConvergenceWarning` for each message, and return them as notes for the summary."""
+    for message in messages:
+        warn(message, ConvergenceWarning)
+    return tuple(map(Doubt, messages))
 
 
 def listing(items: Iterable[Any], most: int = 12) -> str:
@@ -57,16 +72,21 @@ def unknown(kind: str, received: Any, choices: Iterable[Any]) -> str:
     return f"Unknown {kind} {received!r}.{hint} {offer}"
 
 
-def canonical(kind: str, name: Any, choices: Any) -> str:
+def canonical(kind: str, name: object, choices: Iterable[str]) -> str:
     """The choice that a name means, ignoring case, spaces, hyphens and underscores."""
-
-    def plain(text: Any) -> str:
-        return re.sub(r"[\s_-]", "", str(text)).lower()
-
     for choice in choices:
-        if plain(choice) == plain(name):
+        if _plain(choice) == _plain(name):
             return choice
     raise InputError(unknown(kind, name, choices))
+
+
+def is_among(name: object, choices: Iterable[str]) -> bool:
+    """Whether `canonical` would find this name."""
+    return _plain(name) in map(_plain, choices)
+
+
+def _plain(name: object) -> str:
+    return re.sub(r"[\s_-]", "", str(name)).lower()
 
 
 def is_number(value: Any) -> bool:

@@ -16,7 +16,6 @@ from bayeslin.data.table import is_dask, is_series
 from bayeslin.errors import warn
 from bayeslin.gp.model import GP
 from bayeslin.results.fit import Fit
-from bayeslin.results.prediction import means
 
 RandomState = int | np.random.RandomState | np.random.Generator | None
 
@@ -93,7 +92,7 @@ class _Regressor(RegressorMixin, BaseEstimator):
             prediction = fit.predict(X)
             return (prediction.mean, prediction.sd) if return_std else prediction.mean
         rows = fit.model.design.encoder.rows(X)  # intervals would cost many times the mean
-        return rows.padded(means(fit.posterior, rows))
+        return rows.padded(fit.posterior.mean(rows))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -3,14 +3,14 @@
 The size of the summary, which bounds them all, is checked where it is made.
 """
 
-from typing import Any
+from collections.abc import Mapping
 
 from bayeslin.data.design import Design
 from bayeslin.data.rows import Rows
 from bayeslin.errors import InputError, UnsupportedError
-from bayeslin.model.likelihoods import Likelihood, NormalNoise
-from bayeslin.model.priors.base import Flat, Normal, Prior
-from bayeslin.model.priors.horseshoe import Horseshoe
+from bayeslin.model.families.base import Family
+from bayeslin.model.priors.base import LinearPrior
+from bayeslin.model.priors.density import GlobalLocal, Penalty
 from bayeslin.posteriors.draws_limit import require_room_for_draws
 
 MAX_FACTORED = 10**10  # min(rows, columns)^2 * columns, where every step pays that
@@ -20,26 +20,30 @@ ESTIMATES = ("map", "mle", "ols")
 
 
 def require_within_limits(
-    design: Design, prior: Prior, likelihood: Likelihood, method: str, options: dict[str, Any]
+    design: Design,
+    prior: LinearPrior,
+    likelihood: Family,
+    method: str,
+    options: Mapping[str, object],
 ) -> None:
-    columns = len(design.encoder.names)
+    columns, density = len(design.encoder.names), prior.density("tau", 1.0)
     rows = len(design.source if isinstance(design.source, Rows) else design.moments.root)
     is_estimate = method in ESTIMATES or (method == "svi" and not _has_guide(options))
-    if not isinstance(likelihood, NormalNoise):
+    if not likelihood.is_normal:
         _require_rereadable(design, is_estimate)
     work = min(rows, columns) ** 2 * columns
-    if (method == "gibbs" or isinstance(prior, Horseshoe)) and work > MAX_FACTORED:
+    if (method == "gibbs" or isinstance(density, GlobalLocal)) and work > MAX_FACTORED:
         raise InputError(
             f"Under method='gibbs' or the horseshoe, each step costs min(rows, columns)^2 * "
             f"columns. With {columns:,} columns that is {work:,}, and the limit is "
             f"{MAX_FACTORED:,}. Use prior='laplace' with method='nuts' or method='map'."
         )
-    is_exact = isinstance(likelihood, NormalNoise) and isinstance(prior, Flat | Normal)
+    is_exact = likelihood.is_normal and isinstance(density, Penalty) and density.l1_ratio == 0
     if not (is_estimate or method == "conjugate" or (method == "auto" and is_exact)):
         require_room_for_draws(columns, options.get("chains", 4), options.get("draws", 1000))
 
 
-def _has_guide(options: dict[str, Any]) -> bool:
+def _has_guide(options: Mapping[str, object]) -> bool:
     return str(options.get("guide", "delta")).strip().lower() != "delta"
 
 

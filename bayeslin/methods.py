@@ -1,153 +1,168 @@
 """The table of methods: which models each can compute with, and where its code is."""
 
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any
 
 from bayeslin.catalog import home_of
-from bayeslin.errors import UnsupportedError, listing, unknown
-from bayeslin.gaussian.scale_mixture import Mixing
+from bayeslin.errors import UnknownKeyword, UnsupportedError, listing, unknown
+from bayeslin.gaussian.objective import has_mode
+from bayeslin.gaussian.priors import has_gaussian_system, is_gaussian_given_scales
+from bayeslin.gp.model import GPModel
 from bayeslin.inference.options import Run
-from bayeslin.model.hyperparameters import is_fixed, is_numpyro
+from bayeslin.model.base import Model
+from bayeslin.model.hyperparameters import is_fixed
 from bayeslin.model.keywords import hint
-from bayeslin.model.priors.base import Flat
-from bayeslin.model.priors.shrinkage import Shrinkage
+from bayeslin.model.linear import LinearModel
+from bayeslin.model.priors.density import GlobalLocal, Penalty, ScaleMixture
 from bayeslin.posteriors.base import Posterior
 
 
-class Method(NamedTuple):
-    """`module.fit(model, run, **options)` serves models of this kind for which `applies` holds."""
+@dataclass(frozen=True)
+class Method:
+    """`module.fit(model, run, **options)` serves the models of a class that meet a condition."""
 
     name: str
-    kind: str
-    module: str
-    needs: str = ""
-    applies: Callable[[Any], bool] = lambda model: True
+    serves: type[Model]
+    module: str  # which is imported only when it runs, since some import JAX
+    condition: Callable[[Any], bool] = lambda model: True
+    needs: str = ""  # the condition, in words
+
+    def supports(self, model: Model) -> bool:
+        return isinstance(model, self.serves) and self.condition(model)
+
+    def fit(self, model: Model, run: Run, options: Mapping[str, object]) -> Posterior:
+        _require_among(self.name, [self], options)
+        return self._function(model, run, **options)
+
+    @property
+    def options(self) -> list[str]:
+        return list(inspect.signature(self._function).parameters)[2:]
+
+    @property
+    def _function(self) -> Callable[..., Posterior]:
+        return import_module(f"bayeslin.{self.module}").fit
 
 
-def _has_no_priors(model: Any) -> bool:
-    priors = model.priors
-    stated = is_numpyro(priors.sigma) or not is_fixed(priors.intercept)
-    stated = stated or any(map(is_numpyro, model.likelihood.hypers().values()))
-    return isinstance(model.prior, Flat) and not stated
+def _has_no_priors(model: LinearModel) -> bool:
+    is_stated = any(not is_fixed(prior) and prior.is_stated for prior in model.hypers.values())
+    is_flat = model.prior.is_flat and not model.intercept.has_prior
+    return has_gaussian_system(model) and is_flat and not is_stated
 
 
-def has_normal_intercept(model: Any) -> bool:
-    """Whether the intercept's prior is normal, flat or absent."""
-    return is_fixed(model.priors.intercept) or type(model.priors.intercept).__name__ == "Normal"
+def _has_penalty(model: LinearModel) -> bool:
+    return isinstance(model.coefficients.density, Penalty)
 
 
-def _has_mode(model: Any) -> bool:
-    return isinstance(model.priors.density, Shrinkage)
+def _is_scale_mixture(model: LinearModel) -> bool:
+    term = model.coefficients
+    mixes = isinstance(term.density, ScaleMixture) and len(term.shrunk) > 0
+    return mixes and is_gaussian_given_scales(model) and not model.intercept.has_prior
 
 
-def _is_scale_mixture(model: Any) -> bool:
-    priors = model.priors
-    has_law = _has_mode(model) and len(priors.shrunk) > 0 and Mixing.of(priors.density) is not None
-    mixes = has_law or model.is_horseshoe
-    return mixes and model.has_normal_noise and is_fixed(priors.intercept)
+def _is_global_local(model: LinearModel) -> bool:
+    return _is_scale_mixture(model) and isinstance(model.coefficients.density, GlobalLocal)
 
 
-def _is_conjugate(model: Any) -> bool:
-    priors = model.priors
-    simple = is_fixed(priors.intercept) or (is_fixed(priors.sigma) and has_normal_intercept(model))
-    return model.has_normal_noise and _has_mode(model) and priors.density.l1_ratio == 0 and simple
+def _is_conjugate(model: LinearModel) -> bool:
+    density, intercept = model.coefficients.density, model.intercept
+    is_normal = isinstance(density, Penalty) and density.l1_ratio == 0
+    is_simple = not intercept.has_prior or bool(intercept.as_normal() and "sigma" in model.fixed)
+    return is_gaussian_given_scales(model) and is_normal and is_simple
 
 
-_GIBBS = Method(
-    "gibbs",
-    "linear",
-    "gibbs",
-    "normal noise, a normal, Laplace or horseshoe prior, and no prior on the intercept",
-    _is_scale_mixture,
-)
-# "auto" takes the first that applies.
+# "auto" takes the first row that supports the model.
 METHODS = [
     Method(
         "conjugate",
-        "linear",
-        "conjugate",
-        "normal noise and a flat or normal prior; a prior on the intercept must be a Normal, "
-        "with sigma known",
+        LinearModel,
+        "inference.conjugate",
         _is_conjugate,
+        "normal noise and flat or normal priors; sigma must be known if the intercept has a "
+        "prior, or if a prior by name stands beside a learned one",
     ),
-    _GIBBS._replace(applies=lambda model: model.is_horseshoe and _is_scale_mixture(model)),
-    Method("nuts", "linear", "nuts"),
-    _GIBBS,
+    Method("gibbs", LinearModel, "inference.gibbs", _is_global_local),
+    Method("nuts", LinearModel, "inference.nuts", has_gaussian_system),
+    Method("nuts", LinearModel, "inference.general_nuts"),
+    Method(
+        "gibbs",
+        LinearModel,
+        "inference.gibbs",
+        _is_scale_mixture,
+        "normal noise, a normal, Laplace or horseshoe prior, and no prior on the intercept; a "
+        "prior by name must be normal, with sigma known",
+    ),
     Method(
         "map",
-        "linear",
-        "map",
-        "a prior that has a mode, and a flat or Normal prior on the intercept",
-        lambda model: _has_mode(model) and has_normal_intercept(model),
+        LinearModel,
+        "inference.map",
+        has_mode,
+        "a prior that has a mode, and flat or Normal priors on the intercept and by name",
     ),
-    Method("svi", "linear", "svi", "a flat, normal, Laplace or elastic net prior", _has_mode),
+    Method(
+        "svi",
+        LinearModel,
+        "inference.svi",
+        _has_penalty,
+        "a flat, normal, Laplace or elastic net prior",
+    ),
     Method(
         "ols",
-        "linear",
-        "ols",
+        LinearModel,
+        "inference.ols",
+        lambda model: model.likelihood.is_normal and _has_no_priors(model),
         "normal noise, and no prior on the coefficients, the intercept or sigma",
-        lambda model: model.has_normal_noise and _has_no_priors(model),
     ),
     Method(
         "mle",
-        "linear",
-        "mle",
-        "no prior on the coefficients, the intercept, sigma or df",
+        LinearModel,
+        "inference.mle",
         _has_no_priors,
+        "no prior on the coefficients, the intercept, sigma or df",
     ),
     Method(
         "conjugate",
-        "gp",
+        GPModel,
         "gp.methods.conjugate",
-        "a number for sigma and for every parameter of the kernel",
         lambda model: model.is_conjugate,
+        "a number for sigma and for every parameter of the kernel",
     ),
-    Method("map", "gp", "gp.methods.map"),
-    Method("mle", "gp", "gp.methods.mle"),
-    Method("svi", "gp", "gp.methods.svi"),
-    Method("nuts", "gp", "gp.methods.nuts"),
+    Method("map", GPModel, "gp.methods.map"),
+    Method("mle", GPModel, "gp.methods.mle"),
+    Method("svi", GPModel, "gp.methods.svi"),
+    Method("nuts", GPModel, "gp.methods.nuts"),
 ]
 NAMES = ["auto", *dict.fromkeys(method.name for method in METHODS)]
 
 
-def choose(name: str, model: Any) -> Method:
+def choose(name: str, model: Model) -> Method:
     """The method of this name for this model, or an error that names those that exist."""
-    kindred = [method for method in METHODS if method.kind == model.kind]
-    possible = [method for method in kindred if method.applies(model)]
-    for method in possible:
-        if name in ("auto", method.name):
+    for method in METHODS:
+        if name in ("auto", method.name) and method.supports(model):
             return method
-    needs = [f" It needs {method.needs}." for method in kindred if method.name == name]
+    rows = [method for method in METHODS if isinstance(model, method.serves)]
+    needs = "".join(f" It needs {m.needs}." for m in rows if m.name == name and m.needs)
+    possible = dict.fromkeys(method.name for method in rows if method.supports(model))
     raise UnsupportedError(
-        f"method={name!r} does not exist for the prior {model.prior} with these settings."
-        f"{needs[0] if needs else ''} "
-        f"This model has {listing(dict.fromkeys(method.name for method in possible))}."
+        f"method={name!r} does not exist for the prior {model.prior!r} with these settings."
+        f"{needs} This model has {listing(possible)}."
     )
 
 
-def require_options(name: str, kind: str, options: Collection[str]) -> None:
+def require_options(name: str, kind: type[Model], options: Collection[str]) -> None:
     """Refuse an option that this method lacks, or for "auto" that every method lacks."""
-    modules = [m.module for m in METHODS if m.kind == kind and name in ("auto", m.name)]
+    rows = [method for method in METHODS if method.serves is kind and name in ("auto", method.name)]
+    _require_among(name, rows, options)
+
+
+def _require_among(name: str, rows: list[Method], options: Collection[str]) -> None:
     valid: dict[str, None] = {}
-    for module in modules:  # one at a time, since some import JAX
-        valid |= dict.fromkeys(list(inspect.signature(_function(module)).parameters)[2:])
+    for method in rows:  # one at a time, so that no more is imported than is needed
         if valid.keys() >= set(options):
             return
+        valid |= dict.fromkeys(method.options)
     for option in set(options) - valid.keys():
         message = unknown(f"option for method={name!r}:", option, valid)
-        raise TypeError(f"{message} {home_of(option) or hint(option)}".strip())
-
-
-def compute(method: Method, model: Any, run: Run, options: dict[str, Any]) -> Posterior:
-    """Run the method, once its options are known to be its own."""
-    if options:
-        require_options(method.name, method.kind, options)
-    return _function(method.module)(model, run, **options)
-
-
-def _function(module: str) -> Callable[..., Posterior]:
-    return import_module(
-        f"bayeslin.{module}" if "." in module else f"bayeslin.inference.{module}"
-    ).fit
+        raise UnknownKeyword(f"{message} {home_of(option) or hint(option)}".strip())

@@ -235,7 +235,6 @@ def dropped(term):
     from bayeslin.gaussian.sampling.coordinates import Axis
     from bayeslin.inference.runtime import compiling
     from bayeslin.model.namespace import namespace
-    from bayeslin.model.priors.base import shrinkage
 
     def without_jacobian(axis, hyper, x, shift=0.0, right=Axis.at):
         value, density = right(axis, hyper, x, shift)

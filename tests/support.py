@@ -6,6 +6,8 @@ import sys
 import numpy as np
 from arviz_stats.base import array_stats
 
+from bayeslin.gaussian.priors import priors_of
+
 
 def regression(rows=60, columns=4, seed=0):
     """Correlated columns in mixed units, away from the origin, of which the first two matter."""
@@ -57,7 +59,10 @@ def plain_draws(model, draws=6000):
 
     from bayeslin.model.program import linear_program
 
-    rows, noise = model.design.rows, None if model.has_normal_noise else model.likelihood.noise()
+    rows, noise = (
+        model.design.rows,
+        None if model.likelihood.is_normal else model.likelihood.noise(),
+    )
     program = linear_program
     if model.is_horseshoe:
         program = numpyro.handlers.reparam(program, {"w": LocScaleReparam(0)})
@@ -68,9 +73,15 @@ def plain_draws(model, draws=6000):
     mcmc = numpyro.infer.MCMC(kernel, num_warmup=1000, num_samples=draws, progress_bar=False)
     centre = model.scaling.centre  # moving the origin changes only the intercept
     with jax.enable_x64(True):
-        data = (model.to_basis(rows.X - centre), rows.y, rows.weights, rows.counts, noise)
-        mcmc.run(jax.random.key(0), model.priors, *data)
+        data = (
+            model.coefficients.to_basis(rows.X - centre),
+            rows.y,
+            rows.weights,
+            rows.counts,
+            noise,
+        )
+        mcmc.run(jax.random.key(0), priors_of(model), *data)
         found = {name: np.asarray(v) for name, v in mcmc.get_samples(True).items()}
-    found["coef"] = model.from_basis(found["coef"])
+    found["coef"] = model.coefficients.from_basis(found["coef"])
     found["intercept"] = found["intercept"] - found["coef"] @ centre
     return {name: found[name] for name in ("intercept", "coef", *model.hypers) if name in found}

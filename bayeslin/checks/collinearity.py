@@ -82,7 +82,7 @@ def _pairs(evidence: Evidence, n: float) -> Finding:
 
 def _step(evidence: Evidence) -> str:
     model = evidence.fit.model
-    if not len(model.priors.shrunk):
+    if not len(model.coefficients.shrunk):
         return "Drop or combine some, or fit with prior='normal', which steadies the estimates."
     step = "Predictions hold, but these coefficients lean on the prior: read them together."
     if model.is_horseshoe:

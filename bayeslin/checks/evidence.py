@@ -20,7 +20,7 @@ from bayeslin.checks.residuals import (
 from bayeslin.data.design import Design
 from bayeslin.data.rows import Rows
 from bayeslin.gp.kernels.standard import Constant, Linear
-from bayeslin.model.likelihoods import NormalNoise
+from bayeslin.model.families.normal import NormalNoise
 from bayeslin.results.fit import Fit
 
 ALPHA = 0.01  # each check's chance of a false alarm, so that all six stay under one in ten
@@ -98,7 +98,7 @@ class Evidence:
         """Whether only the prior makes the residuals usable."""
         model = self.fit.model
         crowded = len(self.fit.names) + 1 > WIDE * model.n
-        return bool(crowded and model.kind == "linear" and len(model.priors.shrunk))
+        return bool(crowded and model.kind == "linear" and len(model.coefficients.shrunk))
 
     @cached_property
     def is_binary(self) -> bool:

@@ -7,7 +7,8 @@ import numpy as np
 
 from bayeslin.data.rows import Rows
 from bayeslin.errors import InputError, UnsupportedError, listing
-from bayeslin.posteriors.base import Chains, Values
+from bayeslin.model.namespace import Values
+from bayeslin.posteriors.base import Chains
 from bayeslin.posteriors.conjugate import Conjugate
 from bayeslin.posteriors.draws import LinearDraws
 from bayeslin.results.fit import Fit

@@ -13,10 +13,10 @@ from bayeslin.checks.importance import affordable
 from bayeslin.checks.inputs import thinned
 from bayeslin.checks.residuals import PINNED
 from bayeslin.data.rows import Rows
+from bayeslin.gaussian.priors import priors_of
 from bayeslin.gaussian.system import system_of
 from bayeslin.model.hyperparameters import is_fixed
 from bayeslin.model.linear import LinearModel
-from bayeslin.model.priors.shrinkage import Shrinkage
 from bayeslin.posteriors.conjugate import Conjugate
 from bayeslin.posteriors.draws import LinearDraws
 
@@ -37,10 +37,13 @@ def given_scales(posterior: Conjugate, draws: LinearDraws, rows: Rows) -> Densit
 
 def has_local_scales(model: LinearModel) -> bool:
     """Whether `given_local_scales` applies."""
-    priors = model.priors
+    priors = priors_of(model)
     mixes = model.is_horseshoe or isinstance(priors.density, Shrinkage)
     return (
-        mixes and len(priors.shrunk) > 0 and model.has_normal_noise and is_fixed(priors.intercept)
+        mixes
+        and len(priors.shrunk) > 0
+        and model.likelihood.is_normal
+        and is_fixed(priors.intercept)
     )
 
 
@@ -64,8 +67,8 @@ def given_local_scales(posterior: LinearDraws, rows: Rows) -> Densities:
 
 def _local_sds(model: LinearModel, draw: dict[str, Any], rng: np.random.Generator) -> np.ndarray:
     """Each prior is a normal of random sd. Draw that sd, given the coefficient."""
-    priors, sigma, tau = model.priors, draw["sigma"], draw.get("tau", 1.0)
-    size = np.abs(model.w_at(draw))
+    priors, sigma, tau = priors_of(model), draw["sigma"], draw.get("tau", 1.0)
+    size = np.abs(model.coefficients.w_at(draw))
     if not model.is_horseshoe:  # Park and Casella (2008)
         l1, l2 = priors.density.rates(sigma, tau)
         more = rng.wald(1 / np.maximum(l1 * size, 1e-6), 1) if l1 else np.zeros(len(size))

@@ -7,9 +7,9 @@ from bayeslin.data.design import Design
 from bayeslin.errors import fraction, listing
 from bayeslin.gaussian.system import System, system_of
 from bayeslin.inference.ols import least_squares
-from bayeslin.model.likelihoods import NormalNoise
+from bayeslin.model.families.normal import NormalNoise
 from bayeslin.model.linear import LinearModel
-from bayeslin.model.priors.base import Flat
+from bayeslin.model.priors.flat import Flat
 from bayeslin.results.fit import Fit
 from bayeslin.results.summary import Table, summary_table
 

@@ -11,9 +11,9 @@ from bayeslin.data.compression import equivalent_rows
 from bayeslin.data.rows import blocks
 from bayeslin.errors import UnsupportedError, listing
 from bayeslin.gp.posteriors import Curve
-from bayeslin.model.priors.base import Flat
+from bayeslin.model.priors.flat import Flat
 from bayeslin.results.fit import Fit
-from bayeslin.results.summary import Table, learned
+from bayeslin.results.summary import Table
 from bayeslin.results.tree import work_of
 
 POWERS = (0.99, 1.01)
@@ -57,7 +57,7 @@ def sensitivity(fit: Fit) -> Sensitivity:
     if fit.sigma == 0:
         raise UnsupportedError("The model fits y exactly, so no prior can move it. Give sigma=.")
     # A Gaussian process integrates its intercept out, so the weights say nothing of that.
-    names = [n for n in learned(fit.posterior) if model.kind == "linear" or n != "intercept"]
+    names = [n for n in fit.posterior.model.learned if model.kind == "linear" or n != "intercept"]
     log_priors = {n: logs for n, logs in model.log_priors(posterior.flat).items() if n in names}
     if "tau" in names:
         # A power of the coefficients' density given tau would count once for every column, and
@@ -101,7 +101,7 @@ def _affordable(fit: Fit) -> Any:
     if model.kind == "gp":
         return affordable(fit.posterior, work_of(model))
     most = MAX_VALUES // (len(fit.names) + 1)
-    if not model.has_normal_noise:
+    if not model.likelihood.is_normal:
         most = min(most, MAX_CELLS // len(model.design.rows))
     return thinned(fit.posterior, max(most, MIN_KEPT))
 
@@ -112,7 +112,9 @@ def _log_likelihood(posterior: Any) -> np.ndarray:
     if model.kind == "gp":
         each = ({name: v[i] for name, v in posterior.flat.items()} for i in range(draws))
         return np.array([Curve(model, values).solved.log_evidence for values in each])
-    rows = equivalent_rows(model.design.moments) if model.has_normal_noise else model.design.rows
+    rows = (
+        equivalent_rows(model.design.moments) if model.likelihood.is_normal else model.design.rows
+    )
     parts = (rows.take(part) for part in blocks(len(rows), draws + rows.X.shape[1]))
     return sum((posterior.log_likelihood(some) @ some.counts for some in parts), np.zeros(draws))
 

@@ -10,19 +10,13 @@ from bayeslin.api import model_of
 from bayeslin.checks.inputs import some
 from bayeslin.data.rows import Rows
 from bayeslin.errors import InputError, UnsupportedError, fraction, listing, whole
+from bayeslin.gaussian.priors import priors_of
 from bayeslin.gp.exact import covariance
 from bayeslin.gp.kernels.base import LogNormal
 from bayeslin.gp.posteriors import normal_draws
-from bayeslin.model.hyperparameters import (
-    HalfStudentT,
-    Hyper,
-    InverseChi,
-    ScaleFree,
-    ShiftedGamma,
-    describe,
-    is_fixed,
-)
-from bayeslin.posteriors.base import Values
+from bayeslin.model.distributions.standard import HalfStudentT, InverseChi, ScaleFree, ShiftedGamma
+from bayeslin.model.hyperparameters import Hyper, describe, is_fixed
+from bayeslin.model.namespace import Values
 from bayeslin.results.fit import Fit
 from bayeslin.results.summary import Table
 
@@ -135,7 +129,7 @@ def prior_predictive(
 def draw_parameters(model: Any, count: int, rng: np.random.Generator) -> tuple[Values, list[str]]:
     """Prior draws of each parameter in the user's units, (count, ...), and what was held fixed."""
     is_linear, notes = model.kind == "linear", []
-    if is_linear and len(model.priors.free) and not len(model.priors.shrunk):
+    if is_linear and len(priors_of(model).free) and not len(model.coefficients.shrunk):
         raise UnsupportedError(
             "A flat prior has no draws, as it spreads over all numbers. "
             "Give a proper one, such as prior='normal'."
@@ -149,11 +143,11 @@ def draw_parameters(model: Any, count: int, rng: np.random.Generator) -> tuple[V
         values[name] = _draw(hyper, (count, *shape), rng)
     offset = np.zeros(count)
     if is_linear:
-        values |= model.coefficients(_coefficients(model, values, rng))
+        values |= model.coefficients.values_of(_coefficients(model, values, rng))
         offset = values["coef"] @ model.scaling.centre
-        if free := [model.design.encoder.names[j] for j in model.flat]:
+        if free := [model.design.encoder.names[j] for j in model.coefficients.flat]:
             notes.append(f"The prior on {listing(free)} is flat, so they are held at 0.")
-    intercept = model.priors.intercept if is_linear else model.intercept
+    intercept = priors_of(model).intercept if is_linear else model.intercept
     if intercept is True:
         values["intercept"] = moments.mean[-1] - offset
         notes.append(
@@ -194,9 +188,9 @@ def _draw(
 
 
 def _coefficients(model: Any, values: Values, rng: np.random.Generator) -> np.ndarray:
-    priors, sigma = model.priors, values["sigma"][:, None]
+    priors, sigma = priors_of(model), values["sigma"][:, None]
     size = (len(sigma), len(priors.shrunk))
-    tau = values["tau"][:, None] if model.has_tau else 1.0
+    tau = values["tau"][:, None] if "tau" in model.hypers else 1.0
     if model.is_horseshoe:
         local = np.abs(rng.standard_cauchy(size))
         w = rng.normal(0, priors.density.sd(local, sigma, tau, values["slab"][:, None]))

@@ -8,12 +8,15 @@ import scipy
 
 from bayeslin.checks.inputs import noise_values
 from bayeslin.data.rows import Rows, blocks
+from bayeslin.gaussian.priors import priors_of
 from bayeslin.gaussian.spectrum import spectrum_of
 from bayeslin.gaussian.system import System, system_of
 from bayeslin.gp.observations import distinct
 from bayeslin.gp.posteriors import Curve
-from bayeslin.model.likelihoods import Likelihood, NormalNoise
-from bayeslin.model.linear import LinearModel, on_basis
+from bayeslin.model.families.base import Family
+from bayeslin.model.families.normal import NormalNoise
+from bayeslin.model.linear import LinearModel
+from bayeslin.model.terms.coefficients import on_basis
 from bayeslin.posteriors.draws import Draws
 from bayeslin.results.fit import Fit
 
@@ -67,7 +70,7 @@ class Smoother:
 
     def basis(self, rows: Rows) -> np.ndarray:
         """Q at these rows."""
-        priors, unshrunk = self.system.model.priors, self.system.unshrunk
+        priors, unshrunk = self.system.priors, self.system.unshrunk
         X = self.system.centred(np.asarray(rows.X))
         free = X[:, priors.free]
         shrunk = self.system.loadings(X)[0] @ self.directions if len(self.w) else X[:, :0]
@@ -106,10 +109,10 @@ def standardized_residuals(fit: Fit) -> Residuals:
 def smoother_of(fit: Fit) -> Smoother:
     """The ridge regression that acts on the rows most nearly as this linear fit does."""
     model = fit.model
-    priors = model.priors
+    priors = priors_of(model)
     if not len(priors.shrunk):
         return Smoother(system_of(model))
-    size = np.abs(model.w_at(fit.posterior.estimates))
+    size = np.abs(model.coefficients.w_at(fit.posterior.estimates))
     sigma = max(fit.sigma, model.scaling.y_rounding, 1e-100)
     if fit.penalty:  # the quadratic that touches the penalty at the mode has the same mode
         a = fit.l1_ratio
@@ -120,7 +123,7 @@ def smoother_of(fit: Fit) -> Smoother:
         return Smoother.of(model, np.full(len(size), min(variance / sigma**2, 1e100)))
     spread = 0.0
     if isinstance(fit.posterior, Draws):
-        spread = model.w_at(fit.posterior.flat).std(axis=0)
+        spread = model.coefficients.w_at(fit.posterior.flat).std(axis=0)
     return Smoother.of(model, np.minimum((size**2 + spread**2) / sigma**2, 1e100))
 
 
@@ -131,8 +134,8 @@ def residuals_of(fit: Fit, smoother: Smoother) -> Residuals:
     fitted, leverage = smoother.at(rows)
     if smoother.system.dependent:  # the solution of least norm keeps fewer digits
         leverage[leverage > 1 - 1e3 * PINNED] = 1
-    if not model.has_normal_noise:
-        fitted = fit.posterior.mean(rows.X)
+    if not model.likelihood.is_normal:
+        fitted = fit.posterior.mean(rows)
     errors = rows.y - fitted
     if fit.sigma == 0 or np.sqrt(np.mean(errors**2)) <= smoother.system.model.scaling.y_rounding:
         errors = 0 * errors
@@ -169,7 +172,7 @@ def _standardized(
 
 
 def _best_scale(
-    likelihood: Likelihood, values: dict[str, Any], z: np.ndarray, weights: np.ndarray
+    likelihood: Family, values: dict[str, Any], z: np.ndarray, weights: np.ndarray
 ) -> float:
     """The scale of highest likelihood."""
     rms = float(np.sqrt(np.average(z**2, weights=weights)))

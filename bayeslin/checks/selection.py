@@ -72,7 +72,7 @@ def select(fit: Fit, most: int = 100) -> Selection:
     model = require_linear(fit).model
     require_draws(fit.posterior)
     terms = _Terms.of(model.design.encoder)
-    free = set(model.flat) if len(model.priors.shrunk) else set()
+    free = set(model.coefficients.flat) if len(model.coefficients.shrunk) else set()
     kept = terms.with_parents([name for name, own in terms.columns.items() if free & set(own)])
     most = max(whole("most", most), len(kept))
     judge = _Judge(fit.posterior)

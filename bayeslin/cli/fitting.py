@@ -18,7 +18,7 @@ from bayeslin.data.files.reading import read_whole
 from bayeslin.errors import InputError, fraction, listing, warn
 from bayeslin.gp.model import GP
 from bayeslin.methods import require_options
-from bayeslin.model.likelihoods import NormalNoise
+from bayeslin.model.families.normal import NormalNoise
 from bayeslin.results.fit import Fit
 
 STREAMED_BYTES = 100_000_000  # a larger table is summarized, if the model allows it

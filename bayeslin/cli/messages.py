@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from bayeslin.errors import ConvergenceWarning, DataWarning, InputError
+from bayeslin.errors import ConvergenceWarning, DataWarning, InputError, UnknownKeyword
 
 MAX_WARNINGS = 20  # each part of a large file may have its own
 FLAGS = "missing|method|prior|likelihood|sigma|weights|counts|draws|chains|warmup|target_accept"
@@ -84,9 +84,7 @@ def plain_messages() -> Iterator[None]:
         warnings.showwarning = show
         try:
             yield
-        except (InputError, TypeError) as error:
-            if isinstance(error, TypeError) and not str(error).startswith("Unknown "):
-                raise  # not a user's keyword, but our own fault
+        except (InputError, UnknownKeyword) as error:
             raise click.ClickException(as_flags(str(error))) from None
         except MemoryError:
             raise click.ClickException(

@@ -19,7 +19,7 @@ from bayeslin.cli.inputs import held_out_rows, input_paths, load_fit
 from bayeslin.cli.messages import as_flags
 from bayeslin.cli.outputs import check_outputs, write_text
 from bayeslin.errors import InputError
-from bayeslin.model.likelihoods import NormalNoise
+from bayeslin.model.families.normal import NormalNoise
 from bayeslin.results.fit import Fit
 
 MAX_ROWS = 2_000  # of a table

@@ -12,7 +12,7 @@ from bayeslin.data.design import check_missing
 from bayeslin.data.formula.parsing import check_formula, parse
 from bayeslin.errors import InputError, canonical, unknown
 from bayeslin.gp.kernels.base import near
-from bayeslin.model.distributions import from_table
+from bayeslin.model.distributions.stated import from_table
 
 PASSED = ("method", "intercept", "sigma", "standardize", "seed")
 KERNEL_PARTS = ("kernel", "sum", "product")

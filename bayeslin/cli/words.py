@@ -1,6 +1,5 @@
 """A fit in plain sentences, for a reader who did not make it."""
 
-import re
 from collections import Counter
 from typing import Any, NamedTuple
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from bayeslin.data.encoding import Encoder
 from bayeslin.data.formula.factors import Factor, Numeric
-from bayeslin.errors import counted, listing
+from bayeslin.errors import Doubt, counted, listing
 from bayeslin.inference.engines.convergence import WORST_R_HAT
 from bayeslin.results.fit import Fit
 
@@ -39,7 +38,6 @@ METHODS = {
     "mle": "The estimates are those of maximum likelihood.",
 }
 APPROXIMATED = "The posterior was approximated by variational inference, and may be too narrow."
-COMPLAINT = re.compile("not converged|poor approximation")
 MAX_EFFECTS = 5
 
 Change = tuple[str, bool]  # what changes, and whether it is a number or a level
@@ -63,7 +61,7 @@ def the_model(fit: Fit) -> list[str]:
     noise = NOISE.get(type(model.likelihood).__name__, "noise")
     centre = "zero" if getattr(model.prior, "loc", None) is None else "its stated value"
     prior = PRIORS.get(type(model.prior).__name__, "").format(centre=centre)
-    if components := getattr(model.prior, "components", None):
+    if components := model.prior.principal_components:
         prior = f"Only the first {components} principal directions of the columns are used."
     if free := getattr(model.prior, "free", ()):
         prior += f" It leaves these alone: {', '.join(map(str, free))}."
@@ -132,7 +130,7 @@ class Convergence(NamedTuple):
 
 def convergence(fit: Fit, summary: Any) -> Convergence:
     """A method that has a complaint leaves it among the fit's notes."""
-    complaints = [note for note in fit.posterior.notes if COMPLAINT.search(note)]
+    complaints = [note for note in fit.posterior.notes if isinstance(note, Doubt)]
     if fit.method in ("conjugate", "ols"):
         found = "The answer has a closed form, so there is nothing to converge."
     elif fit.is_mcmc:

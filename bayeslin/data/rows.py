@@ -80,3 +80,8 @@ class Rows:
         full = np.full((*values.shape[:-1], len(index)), np.nan)
         full[..., positions] = values
         return full
+
+
+def rows_at(X: np.ndarray) -> Rows:
+    """Rows of weight 1 to predict at, from their encoded columns."""
+    return Rows(X, np.empty(0), np.ones(len(X)), np.ones(len(X)), range(len(X)))

@@ -7,16 +7,19 @@ the data, each value of sigma and tau costs a sum over the directions.
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from bayeslin.data.rows import blocks
 from bayeslin.errors import InputError
-from bayeslin.gaussian.quadrature import Grid, integrate, mode
+from bayeslin.gaussian.priors import Priors
 from bayeslin.gaussian.spectrum import Spectrum
 from bayeslin.gaussian.system import System
-from bayeslin.model.hyperparameters import Hyper, ScaleFree, bounds, is_fixed, log_prior
+from bayeslin.model.distributions.quadrature import Grid, integrate, mode
+from bayeslin.model.distributions.standard import ScaleFree
+from bayeslin.model.distributions.stated import PositivePart
+from bayeslin.model.hyperparameters import Hyper, bounds, is_fixed, log_prior
+from bayeslin.model.namespace import Array
 
 EXACT_FIT = (
     "The model fits y exactly, so this is the limit as sigma goes to 0. "
@@ -31,8 +34,8 @@ class Marginal:
     system: System
 
     @property
-    def priors(self) -> Any:
-        return self.system.model.priors
+    def priors(self) -> Priors:
+        return self.system.priors
 
     @cached_property
     def collapses(self) -> bool:
@@ -55,7 +58,9 @@ class Marginal:
     def is_scale_free(self) -> bool:
         """Whether the prior's sd is a multiple of sigma, so that sigma integrates by hand."""
         density = self.priors.density
-        follows = density.form == "tau" or (density.form == "penalty" and density.l1_ratio == 0)
+        follows = density.form == "tau" or (
+            density.form == "penalty" and not density.rates(1.0, 1.0)[0]
+        )
         return isinstance(self.priors.sigma, ScaleFree) and (follows or not len(self.priors.shrunk))
 
     def require_rows(self) -> None:
@@ -65,15 +70,15 @@ class Marginal:
                 "Give more rows, shrink more of the columns, or state the noise with sigma=."
             )
 
-    def penalty(self, sigma: Any, tau: Any) -> Any:
+    def penalty(self, sigma: Array, tau: Array) -> Array:
         """k, the ridge penalty: sigma^2 over the prior's variance."""
         return sigma**2 / self.priors.density.variance(sigma, tau) + 0 * tau
 
-    def residual_sd(self, tau: Any) -> Any:
+    def residual_sd(self, tau: Array) -> Array:
         """The root of the penalized RSS over the degrees of freedom, if `is_scale_free`."""
         return np.sqrt(self.spectrum.penalized_rss(self.penalty(1.0, tau)) / self.system.dof)
 
-    def log_evidence(self, tau: Any) -> Any:
+    def log_evidence(self, tau: Array) -> Array:
         """The log density of the data given tau, with an unknown sigma integrated out."""
         sigma, dof = self.priors.sigma, self.system.dof
         if is_fixed(sigma):
@@ -88,7 +93,7 @@ class Marginal:
     def tau_grid(self) -> Grid:
         return integrate(self._log_tau, self._neutral_tau, *bounds(self.priors.tau))
 
-    def sigma_grid(self, tau: Any) -> Grid:
+    def sigma_grid(self, tau: Array) -> Grid:
         """Sigma's posterior at each tau."""
         tau = np.asarray(tau)[..., None]
         guess = np.full(tau.shape[:-1], self._largest_sigma)
@@ -127,7 +132,7 @@ class Marginal:
     def _log_tau(self, tau: np.ndarray) -> np.ndarray:
         return log_prior(self.priors.tau, tau) + self.log_evidence(tau)
 
-    def _log_sigma(self, sigma: np.ndarray, tau: Any) -> np.ndarray:
+    def _log_sigma(self, sigma: np.ndarray, tau: Array) -> np.ndarray:
         spectrum, dof = self.spectrum, self.system.dof
         if self.priors.density.form == "tau":  # k is the same at every sigma
             found = spectrum.log_evidence(sigma, self.penalty(1.0, tau), dof)
@@ -152,6 +157,6 @@ class Marginal:
 
 def log_mass(hyper: Hyper) -> float:
     """The log of a prior's mass above zero, by which one that reaches below is divided."""
-    if not hasattr(hyper, "support") or getattr(hyper.support, "lower_bound", -1) >= 0:
+    if not isinstance(hyper, PositivePart):
         return 0.0
     return float(integrate(lambda x: log_prior(hyper, x), 1.0, *bounds(hyper)).log_integral)

@@ -10,10 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bayeslin.gaussian.marginal import Marginal
+from bayeslin.gaussian.priors import has_gaussian_system
 from bayeslin.gaussian.system import Anchor, System, system_of
 from bayeslin.model.hyperparameters import is_fixed
 from bayeslin.model.linear import LinearModel
-from bayeslin.model.priors.shrinkage import Shrinkage
+from bayeslin.model.priors.density import Penalty
+from bayeslin.model.priors.elastic_net import penalty_density
 from bayeslin.optimize.problem import TOLERANCE, Problem
 
 MIN_L1 = 1e-9  # of the penalty that removes every column: nearly 0, but it still breaks ties
@@ -34,11 +36,22 @@ class Objective(NamedTuple):
         return Problem(self.system.A, self.system.b, self.l1, self.l2, tol)
 
 
+def has_mode(model: LinearModel) -> bool:
+    """Whether the mode solves a penalized least-squares problem."""
+    intercept = model.intercept
+    is_normal = not intercept.has_prior or intercept.as_normal() is not None
+    return (
+        has_gaussian_system(model) and is_normal and isinstance(model.coefficients.density, Penalty)
+    )
+
+
 def objective_of(model: LinearModel) -> Objective:
     """Set sigma and tau first. A joint mode would send every coefficient to zero."""
-    system, intercept = system_of(model), model.priors.intercept
+    if model.coefficients.named and "sigma" not in model.fixed:  # whose system is exact only there
+        model = model.with_hypers(sigma=model.sigma_guess)
+    system, intercept = system_of(model), model.intercept
     system.require_independent()
-    if is_fixed(intercept):
+    if not intercept.has_prior:
         return objective_on(system)
     sigma = Marginal(system).best()[0]
     for _ in range(200):  # the intercept's prior counts for more rows as sigma grows
@@ -51,7 +64,7 @@ def objective_of(model: LinearModel) -> Objective:
 
 def objective_on(system: System) -> Objective:
     """The penalties that the prior amounts to on this system, learned if they are not given."""
-    priors, marginal = system.model.priors, Marginal(system)
+    priors, marginal = system.priors, Marginal(system)
     if priors.density.form == "penalty":
         sigma = priors.sigma if is_fixed(priors.sigma) else None
         return Objective(system, sigma, 1.0, *priors.density.rates(1.0, 1.0))
@@ -72,14 +85,13 @@ def objective_on(system: System) -> Objective:
 def with_columns_exposed(objective: Objective) -> Objective:
     """Under a flat prior, hand the optimizer the columns, which the system has already solved."""
     model = objective.system.model
-    priors, free = model.priors, model.priors.free
-    if len(priors.shrunk) or getattr(model.prior, "components", None):
+    term, flat = model.coefficients, model.coefficients.flat
+    if len(term.shrunk) or model.prior.principal_components:
         return objective
-    unit = model.scaling.scale[free] if model.standardize else np.ones(len(free))
-    exposed = priors._replace(
-        density=Shrinkage("penalty", 0.0, 0.0), shrunk=free, free=free[:0], unit=unit, loc=0 * unit
+    unit = model.scaling.scale[flat] if model.standardize else np.ones(len(flat))
+    unpenalized = penalty_density("penalty", 0.0, 0.0)
+    exposed = replace(
+        term, density=unpenalized, shrunk=flat, flat=flat[:0], unit=unit, loc=0 * unit
     )
-    anchor = (
-        None if is_fixed(priors.intercept) else Anchor.of(priors.intercept, objective.sigma or 1)
-    )
-    return objective._replace(system=system_of(replace(model, priors=exposed), anchor))
+    anchor = Anchor.of(model.intercept, objective.sigma or 1)
+    return objective._replace(system=system_of(replace(model, coefficients=exposed), anchor))

@@ -1,10 +1,10 @@
 """Rotate a least-squares problem so that ridge regression acts on each direction alone."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from bayeslin.model.namespace import namespace
+from bayeslin.model.namespace import Array, namespace
 
 ROUNDING = 5e-15
 GRAM_CONDITION = 1e3  # as far as the cross-products, which square it, leave ten digits
@@ -23,16 +23,16 @@ class Spectrum(NamedTuple):
     projection: np.ndarray
     rss: float
 
-    def shrinkage(self, k: Any) -> Any:
+    def shrinkage(self, k: Array) -> Array:
         """The fraction of each direction that ridge regression removes."""
         k = namespace(k, self.values).asarray(k)[..., None]
         return k / (self.values**2 + k)
 
-    def penalized_rss(self, k: Any) -> Any:
+    def penalized_rss(self, k: Array) -> Array:
         """The least `RSS + k |w|^2`."""
         return self.rss + self.shrinkage(k) @ self.projection**2
 
-    def log_evidence(self, sigma: Any, k: Any, dof: float) -> Any:
+    def log_evidence(self, sigma: Array, k: Array, dof: float) -> Array:
         """The log density of b when w is Normal(0, sigma / sqrt(k))."""
         volume = np.log(self.shrinkage(k)).sum(-1) - dof * np.log(2 * np.pi * sigma**2)
         return (volume - self.penalized_rss(k) / sigma**2) / 2

@@ -1,20 +1,23 @@
 """The linear model with normal noise, as a least-squares problem in the shrunk coefficients.
 
 The free coefficients and the intercept are normal given the shrunk ones, so they are projected
-out here, and put back by `Unshrunk`. A wide prior on a free coefficient acts as one more row.
+out here, and put back by `Unshrunk`. A normal prior on a free coefficient acts as one more row.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bayeslin.data.scaling import tolerance_of
 from bayeslin.errors import InputError, listing
+from bayeslin.gaussian.priors import Priors, priors_of
 from bayeslin.gaussian.spectrum import Spectrum, spectrum_of
 from bayeslin.model.hyperparameters import is_fixed
 from bayeslin.model.linear import LinearModel
+from bayeslin.model.namespace import Array
+from bayeslin.model.terms.intercept import Intercept
 
 
 class Anchor(NamedTuple):
@@ -24,9 +27,10 @@ class Anchor(NamedTuple):
     weight: float = 0.0
 
     @classmethod
-    def of(cls, prior: Any, sigma: float) -> "Anchor":
-        """The same as a NumPyro `Normal`, at this sigma."""
-        return cls(float(prior.loc), (sigma / float(prior.scale)) ** 2)
+    def of(cls, intercept: Intercept, sigma: float) -> "Anchor | None":
+        """The same as this intercept's normal prior at this sigma, or None if it has none."""
+        normal = intercept.as_normal()
+        return cls(normal[0], (sigma / normal[1]) ** 2) if normal else None
 
 
 class Unshrunk(NamedTuple):
@@ -44,7 +48,7 @@ class Unshrunk(NamedTuple):
     centre: np.ndarray
     intercept_sd: float
 
-    def parts(self, priors: Any, w: Any, noise: Any) -> tuple[Any, Any, Any]:
+    def parts(self, priors: Priors, w: Array, noise: Array) -> tuple[Array, Array, Array]:
         """The intercept, the shrunk and the free coefficients. Leading axes are draws."""
         shrunk = priors.loc + w / priors.unit
         free = self.mean - w @ self.slope.T + noise[..., 1:] @ self.root.T
@@ -83,42 +87,44 @@ class System:
     dependent: tuple[str, ...]  # free columns that the data cannot tell apart
 
     @cached_property
+    def priors(self) -> Priors:
+        return priors_of(self.model)
+
+    @cached_property
     def spectrum(self) -> Spectrum:
         return spectrum_of(self.A, self.b)
 
-    def coefficients(self, w: np.ndarray, noise: Any = None) -> tuple[np.ndarray, np.ndarray]:
+    def coefficients(self, w: np.ndarray, noise: Array = None) -> tuple[np.ndarray, np.ndarray]:
         """The intercept and coef in the user's units. Without noise, the best ones given w."""
         found = self.values(w, noise)
         return found["intercept"], found["coef"]
 
-    def values(self, w: np.ndarray, noise: Any = None) -> dict[str, np.ndarray]:
+    def values(self, w: np.ndarray, noise: Array = None) -> dict[str, np.ndarray]:
         """The same by name, as a posterior keeps them."""
         intercept, coef = self._on_basis(w, noise)
-        return {"intercept": intercept} | self.model.coefficients(coef)
+        return {"intercept": intercept} | self.model.coefficients.values_of(coef)
 
-    def _on_basis(self, w: np.ndarray, noise: Any = None) -> tuple[np.ndarray, np.ndarray]:
+    def _on_basis(self, w: np.ndarray, noise: Array = None) -> tuple[np.ndarray, np.ndarray]:
         if noise is None:
             noise = np.zeros((*w.shape[:-1], 1 + self.unshrunk.root.shape[1]))
-        intercept, shrunk, free = self.unshrunk.parts(self.model.priors, w, noise)
+        intercept, shrunk, free = self.unshrunk.parts(self.priors, w, noise)
         return intercept, self._placed(shrunk, free)
 
-    def _placed(self, shrunk: Any, free: Any) -> np.ndarray:
+    def _placed(self, shrunk: Array, free: Array) -> np.ndarray:
         """Values for all the prior's columns, along the last axis."""
-        priors, leading = (
-            self.model.priors,
-            np.broadcast_shapes(*(np.shape(x)[:-1] for x in (shrunk, free))),
-        )
+        priors = self.priors
+        leading = np.broadcast_shapes(np.shape(shrunk)[:-1], np.shape(free)[:-1])
         coef = np.zeros((*leading, len(self.unshrunk.centre)))
         coef[..., priors.shrunk], coef[..., priors.free] = shrunk, free
         return coef
 
     def centred(self, X: np.ndarray) -> np.ndarray:
         """The prior's columns at these rows, measured from the centre."""
-        return self.model.to_basis(X) - self.unshrunk.centre
+        return self.model.coefficients.to_basis(X) - self.unshrunk.centre
 
     def loadings(self, centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How the fitted values at these rows follow w, and their other variance over sigma^2."""
-        priors, unshrunk = self.model.priors, self.unshrunk
+        priors, unshrunk = self.priors, self.unshrunk
         free = centred[:, priors.free]
         on_w = centred[:, priors.shrunk] / priors.unit - free @ unshrunk.slope
         return on_w, unshrunk.intercept_sd**2 + np.sum((free @ unshrunk.root) ** 2, axis=1)
@@ -135,27 +141,35 @@ class System:
     def slopes(self) -> Affine:
         """The coefficients, in the user's units."""
         model, unshrunk, V = self.model, self.unshrunk, self.spectrum.V
-        along = model.from_basis(self._placed(V.T / model.priors.unit, -(unshrunk.slope @ V).T)).T
-        noise = np.sum(model.from_basis(self._placed(0.0, unshrunk.root.T)) ** 2, axis=0)
+        along = model.coefficients.from_basis(
+            self._placed(V.T / model.coefficients.unit, -(unshrunk.slope @ V).T)
+        ).T
+        noise = np.sum(
+            model.coefficients.from_basis(self._placed(0.0, unshrunk.root.T)) ** 2, axis=0
+        )
         unseen = self.unseen(self._squared_loadings(), along)
-        return Affine(model.from_basis(self._base), along, unseen, noise)
+        return Affine(model.coefficients.from_basis(self._base), along, unseen, noise)
 
     def moments_at(self, k: float) -> tuple[np.ndarray, np.ndarray]:
         """Under the ridge penalty k, the mean of each of the prior's coefficients, and its variance
         over sigma^2."""
-        spectrum, unshrunk, unit = self.spectrum, self.unshrunk, self.model.priors.unit
+        spectrum, unshrunk, unit = self.spectrum, self.unshrunk, self.model.coefficients.unit
         free = (unshrunk.slope @ spectrum.V) ** 2 @ (1 / (spectrum.values**2 + k))
         variance = self._placed(spectrum.variances(k) / unit**2, free + (unshrunk.root**2).sum(1))
         return self._on_basis(spectrum.ridge(k))[1], variance
 
     def _squared_loadings(self) -> np.ndarray:
         """For each coefficient, the squared length of its loadings on w, which are never formed."""
-        model, unit, slope = self.model, self.model.priors.unit, self.unshrunk.slope
-        if model.basis is None:
+        model, unit, slope = self.model, self.model.coefficients.unit, self.unshrunk.slope
+        if model.coefficients.basis is None:
             return self._placed(unit**-2, np.sum(slope**2, axis=1))
-        free = model.from_basis(self._placed(0.0, np.eye(len(slope))))
-        through_free = model.from_basis(self._placed(-2 * slope / unit, slope @ slope.T))
-        return model.basis.matrix**2 @ self._placed(unit**-2, 0.0) + (free * through_free).sum(0)
+        free = model.coefficients.from_basis(self._placed(0.0, np.eye(len(slope))))
+        through_free = model.coefficients.from_basis(
+            self._placed(-2 * slope / unit, slope @ slope.T)
+        )
+        return model.coefficients.basis.matrix**2 @ self._placed(unit**-2, 0.0) + (
+            free * through_free
+        ).sum(0)
 
     @cached_property
     def _base(self) -> np.ndarray:
@@ -173,7 +187,7 @@ class System:
     @cached_property
     def is_exact(self) -> bool:
         """Whether the data are fitted with no error, so that a learned sigma collapses to 0."""
-        priors = self.model.priors
+        priors = priors_of(self.model)
         if self.b @ self.b <= self._rounding:
             return True
         if priors.density.form != "scale" and is_fixed(priors.tau):
@@ -186,7 +200,10 @@ class System:
         model, (V, values, *_) = self.model, self.spectrum
         if np.all(seen := values > model.scaling.tolerance * values.max(initial=0)):
             return seen  # as is usual, even the blurriest column leaves them all clear
-        origins = model.to_basis(model.scaling.centre)[model.priors.shrunk] / model.priors.unit
+        origins = (
+            model.coefficients.to_basis(model.scaling.centre)[model.coefficients.shrunk]
+            / model.coefficients.unit
+        )
         return _is_seen(values, V, origins * np.sqrt(model.design.moments.weight))
 
     @property
@@ -218,8 +235,8 @@ class System:
 def system_of(model: LinearModel, anchor: Anchor | None = None) -> System:
     if anchor is None and (known := vars(model).pop("system", None)):
         return known
-    moments, priors = model.design.moments, model.priors
-    anchor = anchor or Anchor(0.0, np.inf if priors.intercept is False else 0.0)
+    moments, priors = model.design.moments, priors_of(model)
+    anchor = anchor or Anchor(0.0, 0.0 if priors.intercept.is_present else np.inf)
     # The share of the intercept that the data decide: 1 if it is flat, 0 if there is none.
     share = moments.weight / (moments.weight + anchor.weight)
     root = moments.root
@@ -227,17 +244,20 @@ def system_of(model: LinearModel, anchor: Anchor | None = None) -> System:
         row = np.append(moments.mean[:-1], moments.mean[-1] - anchor.value)
         root = np.vstack([root, np.sqrt(moments.weight * (1 - share)) * row])
 
-    X, y = model.to_basis(root[:, :-1]), root[:, -1]
-    widths = np.broadcast_to(priors.widths, len(priors.free))[priors.is_wide]
+    X, y = model.coefficients.to_basis(root[:, :-1]), root[:, -1]
+    widths, proper = priors.widths[priors.is_proper], priors.free[priors.is_proper]
     if len(widths):
-        X, y = np.vstack([X, np.zeros((len(widths), X.shape[1]))]), np.append(y, 0 * widths)
-        X[len(root) + np.arange(len(widths)), priors.free[priors.is_wide]] = 1 / widths
+        X = np.vstack([X, np.zeros((len(widths), X.shape[1]))])
+        X[len(root) + np.arange(len(widths)), proper] = 1 / widths
+        y = np.append(y, priors.means[priors.is_proper] / widths)
 
     A = X if len(priors.shrunk) == X.shape[1] else X[:, priors.shrunk]
     b = y - A @ priors.loc if priors.loc.any() else y.copy()
     if np.any(priors.unit != 1):
         A = A * (1 / priors.unit)
-    basis, free_root, log_volume, dependent = _free_directions(model, X[:, priors.free])
+    basis, free_root, log_volume, dependent = _free_directions(
+        model, priors.free, X[:, priors.free]
+    )
     on_A, on_b = basis.T @ A, basis.T @ b
     if basis.shape[1]:
         A, b = A - basis @ on_A, b - basis @ on_b
@@ -247,7 +267,7 @@ def system_of(model: LinearModel, anchor: Anchor | None = None) -> System:
         slope=free_root @ on_A,
         root=free_root,
         level=float(anchor.value + share * (moments.mean[-1] - anchor.value)),
-        centre=share * model.to_basis(moments.mean[:-1]),
+        centre=share * model.coefficients.to_basis(moments.mean[:-1]),
         intercept_sd=float(np.sqrt(share / moments.weight)),
     )
     if share > 0:
@@ -272,19 +292,19 @@ def _is_seen(values: np.ndarray, V: np.ndarray, origins: np.ndarray) -> np.ndarr
 
 
 def _free_directions(
-    model: LinearModel, columns: np.ndarray
+    model: LinearModel, free: np.ndarray, columns: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, float, tuple[str, ...]]:
     """An orthonormal basis of the free columns, and the map from it back to coefficients."""
-    free, scaling = model.priors.free, model.scaling
-    components = getattr(model.prior, "components", None)
+    scaling = model.scaling
+    components = model.prior.principal_components
     scale = np.linalg.norm(columns, axis=0) / np.sqrt(model.design.moments.weight)
     scale[scale == 0] = 1  # a robust fit tries some of the rows, which may lack a level
     if components:
         scale = scaling.scale[free] if model.standardize else np.ones(len(free))
     U, values, Vt = np.linalg.svd(columns / scale, full_matrices=False)
-    origins = model.to_basis(scaling.centre)[free] / scale
+    origins = model.coefficients.to_basis(scaling.centre)[free] / scale
     is_seen = _is_seen(values, Vt.T, origins * np.sqrt(model.design.moments.weight))
-    is_seen |= not len(model.flat)  # a wide prior decides what the rows cannot
+    is_seen |= not len(model.coefficients.flat)  # a wide prior decides what the rows cannot
     U, values, Vt, rank = U[:, is_seen], values[is_seen], Vt[is_seen], int(is_seen.sum())
     if components and components > rank:
         raise InputError(f"components={components}, but the columns span only {rank}. Give fewer.")

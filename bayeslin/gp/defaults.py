@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayeslin.gp.kernels.base import Kernel, LogNormal, Product, Simple, Sum
-from bayeslin.model.hyperparameters import Hyper, bounds, is_fixed, is_numpyro, log_prior
+from bayeslin.model.hyperparameters import Hyper, bounds, is_fixed, log_prior
 
 # The sd of each logarithm. A lengthscale of 1/7 of its median is two sds away.
 SPREADS = {"lengthscale": 1.0, "variance": 2.0, "alpha": 1.5}
@@ -64,7 +64,7 @@ def typical(hyper: Hyper) -> Any:
     """A fixed value itself, and about the median of a prior."""
     if is_fixed(hyper):
         return hyper
-    if not is_numpyro(hyper):
+    if not hyper.is_stated:
         return hyper.median if isinstance(hyper, LogNormal) else getattr(hyper, "scale", 1.0)
     # Few distributions have a quantile function, and all have a density.
     low, high = np.log(np.clip(bounds(hyper), 1e-60, 1e60))

@@ -1,7 +1,7 @@
 """The Gaussian process: a prior on the regression function itself."""
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +14,12 @@ from bayeslin.gp.design import with_every_level, without_copies
 from bayeslin.gp.kernels.base import Kernel, LogNormal, listed, shown
 from bayeslin.gp.kernels.standard import Linear, Matern, resolve_kernel
 from bayeslin.gp.observations import LOG_2PI, Level, Observed, merged, spread_out
-from bayeslin.model.hyperparameters import HalfStudentT, Hyper, describe, is_fixed, log_prior
-from bayeslin.model.likelihoods import Likelihood, NormalNoise
+from bayeslin.model.base import Model
+from bayeslin.model.distributions import standard as dist
+from bayeslin.model.distributions.standard import HalfStudentT
+from bayeslin.model.families.base import Family
+from bayeslin.model.hyperparameters import Hyper, describe, is_fixed, log_prior
+from bayeslin.model.parameters import Parameter
 from bayeslin.model.priors.base import Prior
 
 MAX_EXACT = 15_000  # distinct rows: their covariance takes 1.8 GB
@@ -41,8 +45,6 @@ class GP(Prior):
     GP(kernel=RBF(), inducing=100)
     """
 
-    kind: ClassVar[str] = "gp"
-
     kernel: Any = None
     inducing: Any = None
 
@@ -64,40 +66,35 @@ class GP(Prior):
 
 
 @dataclass(frozen=True, eq=False)
-class GPModel:
+class GPModel(Model):
     """A `GP` placed on a design, with every default filled in.
 
     `data` has x measured from `origin` and y from `offset`, wherever that changes nothing but
     the rounding error.
     """
 
-    kind: ClassVar[str] = "gp"
-
-    design: Design
     prior: GP
-    likelihood: Likelihood
     kernel: Kernel
     sigma: Hyper
-    intercept: Any  # True (flat), False (none) or a normal distribution
+    intercept: Hyper  # flat, normal, or the number 0 for none
     data: Observed
     origin: np.ndarray
     offset: float
     unit: np.ndarray  # for each column, the length in which two rows are typically about 1 apart
     noise_unit: float  # what sigma would be if y were all noise
     y_varies: bool
-    n: float  # the sum of the counts
 
     @classmethod
     def build(
         cls,
         design: Design,
         prior: GP,
-        likelihood: Likelihood,
-        intercept: Any,
+        likelihood: Family,
+        intercept: Hyper,
         sigma: Hyper,
         standardize: bool,
     ) -> "GPModel":
-        if not isinstance(likelihood, NormalNoise):
+        if not likelihood.is_normal:
             raise UnsupportedError(
                 "A Gaussian process is integrated out exactly, which needs likelihood='normal'. "
                 "For outliers, lower their weights=, or use a linear prior on a spline basis."
@@ -119,11 +116,11 @@ class GPModel:
         # The more columns there are, the less each may bend, or together they would fit any noise.
         unit, lengthscale = unit * np.sqrt(varying), unit * varying
         # A flat intercept absorbs a shift of x in a linear term, though not in a product.
-        movable = intercept is True and all(
+        movable = isinstance(intercept, dist.Flat) and all(
             isinstance(term, Linear) or all(leaf.stationary for leaf in term.leaves())
             for term in kernel.terms()
         )
-        origin, offset = centre * movable, float(mean) * (intercept is not False)
+        origin, offset = centre * movable, float(mean) * (not is_fixed(intercept))
         data = merged(rows, origin, offset, _level(intercept, offset))
         data = data._replace(inducing=_inducing(prior.inducing, design, data.X, origin, unit))
         spread = float(y_sd or abs(mean) or 1)
@@ -136,8 +133,10 @@ class GPModel:
         sigma = HalfStudentT(3.0, noise_unit) if sigma is None else sigma
         if listed(sigma):
             raise InputError("sigma is one number. For noise that differs by row, give weights=.")
-        placed = (data, origin, offset, unit, noise_unit, bool(y_sd), float(rows.counts.sum()))
-        model = cls(design, prior, likelihood, kernel, sigma, intercept, *placed)
+        placed = (data, origin, offset, unit, noise_unit, bool(y_sd))
+        model = cls(
+            design, prior, likelihood, float(rows.counts.sum()), kernel, sigma, intercept, *placed
+        )
         for note in model.notes():
             warn(note)
         return model
@@ -167,21 +166,13 @@ class GPModel:
     def is_conjugate(self) -> bool:
         return not self.shapes
 
-    @property
-    def fixed(self) -> set[str]:
-        """The parameters that are not learned."""
-        names = self.hypers.keys() - self.shapes.keys()
-        return names | ({"intercept"} if self.intercept is False else set())
-
-    @property
-    def meanless(self) -> set[str]:
-        return set()
-
-    def labels(self, parameter: str) -> list[str]:
-        """The name that each element of a parameter goes by in a table."""
-        if not self.shapes.get(parameter):
-            return [parameter]
-        return [f"{parameter}[{name}]" for name in self.design.encoder.names]
+    def list_parameters(self) -> list[Parameter]:
+        found = [Parameter("intercept", prior=self.intercept)]
+        for name, hyper in self.hypers.items():
+            is_vector = bool(self.shapes.get(name) or np.ndim(hyper))
+            axis = ("feature", self.design.encoder.names) if is_vector else ()
+            found.append(Parameter(name, "positive", hyper, *axis))
+        return found
 
     def log_priors(self, values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         """The log density of each proper prior at these draws, in the user's units."""
@@ -189,7 +180,7 @@ class GPModel:
         for name, shape in self.shapes.items():
             each = log_prior(self.hypers[name], values[name])
             found[name] = each.sum(axis=-1) if shape else each
-        if not is_fixed(self.intercept):
+        if not is_fixed(self.intercept) and self.intercept.is_proper:
             found["intercept"] = log_prior(self.intercept, values["intercept"])
         return found
 
@@ -198,9 +189,8 @@ class GPModel:
         lines = [f"f ~ GP({self.kernel.at(dict.fromkeys(self.hypers))})"]
         if self.data.inducing is not None:
             lines[0] += f", through {len(self.data.inducing):,} inducing points"
-        if self.intercept is not False:
-            stated = "flat" if self.intercept is True else describe(self.intercept)
-            lines.append(f"intercept ~ {stated}")
+        if not is_fixed(self.intercept):
+            lines.append(f"intercept ~ {self.intercept}")
         return lines + [
             f"{n} {'=' if is_fixed(h) else '~'} {shown(h)}" for n, h in self.hypers.items()
         ]
@@ -230,21 +220,21 @@ def _moments(values: np.ndarray, weights: np.ndarray) -> tuple[Any, Any]:
 def _scalar(hyper: Hyper) -> Hyper:
     """With one column, a prior for each column is a prior on one number."""
     single = isinstance(hyper, LogNormal) and listed(hyper) == 1
-    return hyper._replace(median=float(hyper.median[0])) if single else hyper
+    return replace(hyper, median=float(hyper.median[0])) if single else hyper
 
 
-def _level(intercept: Any, offset: float) -> Level:
-    if intercept is True:
+def _level(intercept: Hyper, offset: float) -> Level:
+    if isinstance(intercept, dist.Flat):
         return Level(1.0, 0.0, 0.0, 0.0)
-    if intercept is False:
+    if is_fixed(intercept):
         return Level(0.0, 0.0, 1.0, -LOG_2PI / 2)  # an idle standard normal
-    if type(intercept).__name__ != "Normal":
+    if not intercept.as_normal():
         raise UnsupportedError(
             "A Gaussian process integrates its intercept out, so that prior must be normal, "
             f"but got {describe(intercept)}. Give Normal(loc, scale), True or False."
         )
-    scale = float(intercept.scale)
-    return Level(1.0, float(intercept.loc) - offset, scale**-2, -np.log(scale) - LOG_2PI / 2)
+    loc, scale = intercept.as_normal()
+    return Level(1.0, loc - offset, scale**-2, -np.log(scale) - LOG_2PI / 2)
 
 
 def _inducing(given: Any, design: Design, X: np.ndarray, origin: Any, unit: Any) -> Any:

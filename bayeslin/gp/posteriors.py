@@ -16,11 +16,11 @@ from bayeslin.gp.kernels.standard import Linear
 from bayeslin.gp.model import GPModel
 from bayeslin.gp.observations import LOG_2PI, distinct
 from bayeslin.gp.sparse import Sparse, condition
-from bayeslin.model.likelihoods import NormalNoise
-from bayeslin.posteriors.base import Intervals, Parts, Posterior, Values
+from bayeslin.model.namespace import Values
+from bayeslin.posteriors.base import Intervals, Parts, Posterior
 from bayeslin.posteriors.classical import intervals_of
 from bayeslin.posteriors.draws import Draws
-from bayeslin.posteriors.mixture import Mixture
+from bayeslin.posteriors.mixture import Mixture, normal_or_t
 
 POINT_DRAWS = 1000
 COMPONENTS = 256  # the draws of the hyperparameters that a prediction averages over
@@ -129,7 +129,7 @@ def _mixture(curves: Iterable[Curve], X: np.ndarray, weights: np.ndarray, noise:
         mean, variance = curve.marginals(X)
         means.append(mean)
         variances.append(variance + noise * curve.sigma**2 / weights)
-    return Mixture(np.column_stack(means), np.sqrt(np.column_stack(variances)), NormalNoise())
+    return Mixture(normal_or_t(np.column_stack(means), np.sqrt(np.column_stack(variances))))
 
 
 def _observations(model: GPModel, rows: Rows) -> np.ndarray:
@@ -172,10 +172,10 @@ class GPPoint(Posterior):
 
     def intervals(self, level: float) -> dict[str, Intervals]:
         mean, sd = np.full((1, 1), self.values["intercept"]), np.full((1, 1), self.intercept_sd)
-        return {"intercept": intervals_of(Mixture(mean, sd, NormalNoise()), level)}
+        return {"intercept": intervals_of(Mixture(normal_or_t(mean, sd)), level)}
 
-    def mean(self, X: np.ndarray) -> np.ndarray:
-        return self._curve.marginals(X)[0]
+    def mean(self, rows: Rows) -> np.ndarray:
+        return self._curve.marginals(np.asarray(rows.X))[0]
 
     def predictive(self, rows: Rows, noise: bool) -> Parts:
         for part in blocks(*rows.X.shape):
@@ -222,8 +222,8 @@ class GPDraws(Draws):
         curves = self._curves(group[0] for group in self._groups(COMPONENTS))
         return _mixture(curves, X, weights, noise)
 
-    def mean(self, X: np.ndarray) -> np.ndarray:
-        parts = [X[part] for part in blocks(len(X), COMPONENTS)]
+    def mean(self, rows: Rows) -> np.ndarray:
+        parts = [rows.X[part] for part in blocks(len(rows), COMPONENTS)]
         return np.concatenate([self._mixture(x, np.ones(len(x)), False).mean for x in parts])
 
     def predictive(self, rows: Rows, noise: bool) -> Parts:

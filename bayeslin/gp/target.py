@@ -15,9 +15,10 @@ from bayeslin.gp.search.ascent import measured_curvature
 from bayeslin.gp.search.objective import Objective
 from bayeslin.gp.search.peaks import highest
 from bayeslin.gp.sparse import condition
-from bayeslin.model.hyperparameters import Hyper, ScaleFree, bounds, log_prior
-from bayeslin.model.namespace import namespace
-from bayeslin.posteriors.base import Chains, Values
+from bayeslin.model.distributions.standard import ScaleFree
+from bayeslin.model.hyperparameters import Hyper, bounds, log_prior
+from bayeslin.model.namespace import Values, namespace
+from bayeslin.posteriors.base import Chains
 
 MAX_CELLS = 10_000_000  # of the kernel's matrix, in a program that is run thousands of times
 WIDEST = 2.0  # the largest sd, in a logarithm, that the curvature at the mode is trusted for
@@ -110,7 +111,7 @@ def completed(model: GPModel, learned: Values, shape: Any, rng: np.random.Genera
     moments = np.zeros((*shape, 2))
     if not learned:
         moments[:] = Curve(model, model.hypers).intercept()
-    elif model.intercept is not False:
+    elif "intercept" not in model.fixed:
         with one_thread():
             for at in np.ndindex(shape):
                 moments[at] = Curve(model, {n: v[at] for n, v in values.items()}).intercept()

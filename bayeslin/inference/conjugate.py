@@ -4,18 +4,18 @@ import numpy as np
 
 from bayeslin.errors import warn
 from bayeslin.gaussian.marginal import EXACT_FIT, Marginal, log_mass
+from bayeslin.gaussian.priors import priors_of
 from bayeslin.gaussian.system import Anchor, system_of
 from bayeslin.inference.options import Run, Sampling
 from bayeslin.model.hyperparameters import is_fixed
 from bayeslin.model.linear import LinearModel
-from bayeslin.model.priors.base import Flat
 from bayeslin.posteriors.conjugate import Conjugate
 from bayeslin.posteriors.scales import Scales
 
 
 def fit(model: LinearModel, run: Run, *, draws: int = 1000, chains: int = 4) -> Conjugate:
-    plan, priors = Sampling.checked(draws, chains), model.priors
-    anchor = None if is_fixed(priors.intercept) else Anchor.of(priors.intercept, priors.sigma)
+    plan, priors = Sampling.checked(draws, chains), priors_of(model)
+    anchor = Anchor.of(priors.intercept, priors.sigma) if is_fixed(priors.sigma) else None
     system = system_of(model, anchor)
     system.require_independent()
     marginal = Marginal(system)
@@ -33,7 +33,7 @@ def fit(model: LinearModel, run: Run, *, draws: int = 1000, chains: int = 4) -> 
         evidence -= log_mass(priors.sigma) + log_mass(priors.tau)
         if anchor:
             evidence += np.log(anchor.weight / (2 * np.pi * priors.sigma**2)) / 2
-        if len(priors.shrunk) or not (len(priors.free) or isinstance(model.prior, Flat)):
+        if len(priors.shrunk) or not (len(priors.free) or model.prior.is_flat):
             extras["log_evidence"] = float(evidence)
     shape = (plan.chains, plan.draws)
     return Conjugate(

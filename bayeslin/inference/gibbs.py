@@ -15,8 +15,7 @@ from bayeslin.gaussian.sampling.local_scales import (
     LocalCoordinates,
     local_coordinates,
 )
-from bayeslin.gaussian.sampling.sweep import State, Target, log_density, sweep
-from bayeslin.gaussian.scale_mixture import Mixing
+from bayeslin.gaussian.sampling.sweep import State, SweepTarget, log_density, sweep
 from bayeslin.inference.engines.convergence import check_convergence
 from bayeslin.inference.options import Run, Sampling
 from bayeslin.inference.runtime.compiling import compiled, on_device
@@ -24,6 +23,8 @@ from bayeslin.inference.runtime.guard import require_same_density
 from bayeslin.inference.runtime.threads import PIECE_STEPS, Runner
 from bayeslin.model.hyperparameters import is_fixed
 from bayeslin.model.linear import LinearModel
+from bayeslin.model.namespace import Array
+from bayeslin.model.priors.density import GlobalLocal
 from bayeslin.posteriors.base import Chains
 from bayeslin.posteriors.draws import LinearDraws
 
@@ -34,7 +35,7 @@ GAINS = (1.0, 0.3, 0.05)  # how fast the Metropolis steps adapt, in each third o
 class Chain(NamedTuple):
     """Where one chain stands, and the log density that the compiled program gives that state."""
 
-    key: Any  # its raw data, in NumPy or JAX
+    key: Array  # its raw data, in NumPy or JAX
     state: State
     log_density: float
 
@@ -51,10 +52,8 @@ def fit(
     """Each kept draw and each step of warm-up is `thin` sweeps."""
     plan, thin = Sampling.checked(draws, chains, warmup), whole("thin", thin)
     rng, (system, _) = np.random.default_rng(run.seed), sampled_system(model)
-    mixing = Mixing.of(model.priors.density)
-    assert mixing is not None
-    form = local_coordinates(system, mixing)
-    if model.is_horseshoe:
+    form = local_coordinates(system)
+    if isinstance(form.mixing, GlobalLocal):
         form = centred_on_best_mode(form, system)
     record = _sample(form, plan, thin, rng, run.progress)
     scales = dict(zip(NAMES, form.hypers.at(record["position"])[0], strict=True))
@@ -62,23 +61,28 @@ def fit(
     values = system.values(record["w"], scales["sigma"][..., None] * noise)
     found = Chains(values | {name: scales[name] for name in model.hypers}, {})
     return LinearDraws(
-        model, found, notes=(*check_modes(form, found), *check_convergence(model, found))
+        model, found, notes=(*check_modes(form, values["coef"]), *check_convergence(model, found))
     )
 
 
-def target_of(form: LocalCoordinates) -> Target:
+def target_of(form: LocalCoordinates) -> SweepTarget:
     """Which hyperparameter moves in which way. Each list starts with the empty move."""
     learned = [not is_fixed(hyper) for hyper in form.hypers.priors]
     # Given the coefficients, sigma is pinned down only if they can fit the rows almost exactly.
     flexible = len(form.local_centre) > form.ridge.dof / 2
-    collapsed, given = [1, 0] if flexible or form.mixing.law != "half_cauchy" else [], [1, 0, 1, 2]
+    collapsed, given = (
+        [1, 0] if flexible or not isinstance(form.mixing, GlobalLocal) else [],
+        [1, 0, 1, 2],
+    )
 
     def moves(order: list[int]) -> np.ndarray:
         return np.vstack([np.zeros(3), np.eye(3)[[i for i in order if learned[i]]]])
 
     sizes = _noise_sizes(form, np.zeros(3))
     columns = (sizes, sizes, _partners(form.ridge.columns))
-    return Target(form.ridge, form.mixing, form.hypers, *columns, moves(collapsed), moves(given))
+    return SweepTarget(
+        form.ridge, form.mixing, form.hypers, *columns, moves(collapsed), moves(given)
+    )
 
 
 def _partners(columns: np.ndarray) -> np.ndarray:
@@ -110,7 +114,7 @@ def _sample(
     steps = np.zeros(len(target.collapsed_moves)), np.zeros(len(target.given_moves))
     keys = rng.integers(2**32, size=(plan.chains, 2), dtype=np.uint32)
     positions, offsets = np.hsplit(form.first_scales(plan.chains, rng), [3])
-    log_locals = form.local_centre + LOCAL_WIDTH * offsets * (form.mixing.law != "constant")
+    log_locals = form.local_centre + LOCAL_WIDTH * offsets * form.mixing.has_local_scales
     chains = [
         Chain(key, State(position, log_local, 0 * log_local, *steps), 0.0)
         for key, position, log_local in zip(keys, positions, log_locals, strict=True)
@@ -135,10 +139,12 @@ def _sample(
         return stage(plan.draws, 0.0)[1]
 
 
-def _advance(target: Target, chain: Chain, gain: Any, thin: Any, count: Any) -> tuple[Chain, Any]:
+def _advance(
+    target: SweepTarget, chain: Chain, gain: Array, thin: Array, count: Array
+) -> tuple[Chain, Any]:
     """Take `count` draws, `thin` sweeps apart."""
 
-    def step(i: Any, carry: Any) -> Any:
+    def step(i: Array, carry: Array) -> Any:
         key, state, record = carry
         key, used = jax.random.split(key)
         state, row = sweep(target, state, used, gain), i // thin.astype(int)

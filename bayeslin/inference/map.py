@@ -3,14 +3,13 @@
 import numpy as np
 
 from bayeslin.errors import (
-    ConvergenceWarning,
     InputError,
     UnsupportedError,
     canonical,
+    doubted,
     flag,
     listing,
     positive,
-    warn,
     whole,
 )
 from bayeslin.gaussian.marginal import Marginal
@@ -50,7 +49,7 @@ def fit(
 ) -> Point:
     solver, history = canonical("solver", solver, SOLVERS), flag("history", history)
     tol, max_iter = positive("tol", tol), checked_iterations(model, max_iter, history)
-    if model.priors.density.l1_ratio > 0 and solver not in HANDLE_L1:
+    if model.coefficients.density.rates(1.0, 1.0)[0] > 0 and solver not in HANDLE_L1:
         raise UnsupportedError(
             f"solver={solver!r} needs a smooth objective, and the L1 term of {model.prior} has a "
             f"kink at zero. Choose from {listing(HANDLE_L1)}."
@@ -68,7 +67,7 @@ def fit(
 
 def posed(model: LinearModel) -> tuple[LinearModel, Objective, tuple[str, ...]]:
     """The penalized least squares that the mode solves, with any notes on how it was set."""
-    if model.has_normal_noise:
+    if model.likelihood.is_normal:
         return model, objective_of(model), ()
     settled, objective = robust_objective(model, lambda each, start: solve(each, start=start).w)
     return settled.model, objective._replace(noise=tuple(settled.values.items())), settled.notes
@@ -108,5 +107,4 @@ def check_solution(found: Solution, optimizer: str) -> tuple[str, ...]:
         "not yet zero. Correlated or unscaled columns slow it. Try method='map' with "
         "solver='auto' and standardize=True, a larger max_iter=, or a looser tol=."
     )
-    warn(message, ConvergenceWarning)
-    return (message,)
+    return doubted(message)

@@ -18,7 +18,7 @@ from bayeslin.posteriors.robust_estimate import RobustEstimate
 
 def fit(model: LinearModel, run: Run) -> Point:
     """Sigma^2 is RSS / n. The errors and intervals stay the exact ones of least squares."""
-    if not model.has_normal_noise:
+    if not model.likelihood.is_normal:
         return _robust(model)
     found = ols.fit(model, run)
     if not isinstance(found, Classical) or "sigma" in model.fixed:
@@ -38,7 +38,7 @@ def _robust(model: LinearModel) -> Point:
         return Point(model, values | {"sigma": 0.0}, notes=settled.notes)
     if (dof := system_of(model).dof) <= 0:
         return Point(model, values, notes=("No rows are left to estimate errors from.",))
-    if model.likelihood.is_log_concave:
+    if settled.noise.is_log_concave:
         spread, weights = _spread(settled, dof), np.ones(len(settled.z))
     else:
         # Under heavy tails the maximum passes close to many rows, so their residuals over the
@@ -56,7 +56,7 @@ def _spread(settled: Settled, dof: float) -> float:
     model = settled.model
 
     def pull(z: np.ndarray) -> np.ndarray:
-        return z * model.likelihood.row_weights(z, **settled.values)
+        return z * settled.noise.row_weights(z, **settled.values)
 
     z, share = settled.rms, model.design.rows.counts / model.n
     slopes = (pull(z + 1e-6) - pull(z - 1e-6)) / 2e-6

@@ -1,8 +1,9 @@
-"""Draws from the linear model's posterior by NumPyro's No-U-Turn sampler."""
+"""NumPyro's No-U-Turn sampler, in coordinates that a model's Gaussian system gives."""
 
 import numpy as np
 
 from bayeslin.errors import InputError
+from bayeslin.gaussian.priors import priors_of
 from bayeslin.gaussian.sampling.existence import sampled_system
 from bayeslin.gaussian.sampling.local_modes import check_modes
 from bayeslin.gaussian.sampling.local_scales import LocalCoordinates
@@ -37,25 +38,29 @@ def fit(
     found = Chains(parameters(system, target, positions), stats)
     notes = settled.notes if settled else ()
     if isinstance(target.form, LocalCoordinates):
-        notes += check_modes(target.form, found)
+        notes += check_modes(target.form, found.values["coef"])
     return LinearDraws(model, found, notes=(*notes, *check_convergence(model, found)))
 
 
 def _default_accept(model: LinearModel) -> float:
     """Where tau rests on few columns, its density has a cliff that needs shorter steps."""
-    return 0.8 if is_fixed(model.priors.tau) else max(0.8, 1 - 0.025 * len(model.priors.shrunk))
+    return (
+        0.8
+        if is_fixed(priors_of(model).tau)
+        else max(0.8, 1 - 0.025 * len(model.coefficients.shrunk))
+    )
 
 
 def _starts(system: System, target: Target, chains: int, rng: np.random.Generator) -> np.ndarray:
     """A draw from the guiding normal for each chain, inside the range of the intercept's prior."""
-    prior = system.model.priors.intercept
-    tries = rng.standard_normal((chains if is_fixed(prior) else 50 * chains, target.size))
+    intercept = system.priors.intercept
+    tries = rng.standard_normal((50 * chains if intercept.has_prior else chains, target.size))
     if isinstance(form := target.form, LocalCoordinates):
         first = target.size - form.size
         tries[:, first : first + form.scales_size] = form.first_scales(len(tries), rng)
-    if is_fixed(prior):
+    if not intercept.has_prior:
         return tries
-    inside = np.isfinite(log_prior(prior, parameters(system, target, tries)["intercept"]))
+    inside = np.isfinite(log_prior(intercept.prior, parameters(system, target, tries)["intercept"]))
     if inside.sum() < chains:
         raise InputError(
             "The data put the intercept (the mean at x = 0) outside the range of its prior. "

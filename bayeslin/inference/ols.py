@@ -28,7 +28,7 @@ def least_squares(system: System) -> Point:
             f"The columns {listing(system.dependent)} are linearly dependent, so least squares is "
             "not unique: this is the solution of least norm. Drop some, or use a prior."
         )
-    sigma, dof = model.priors.sigma, np.inf
+    sigma, dof = model.hypers["sigma"], np.inf
     if not is_fixed(sigma):
         dof = system.dof
         sigma = 0.0 if dof <= 0 or system.is_exact else np.sqrt(system.b @ system.b / dof)
@@ -40,7 +40,7 @@ def least_squares(system: System) -> Point:
         notes.append("The model fits y exactly, so sigma and every standard error are 0.")
     root, level_sd = sigma * unshrunk.root, sigma * unshrunk.intercept_sd
     everywhere = np.zeros((len(coef), root.shape[1]))
-    everywhere[model.priors.free] = root
+    everywhere[model.coefficients.flat] = root
     return Classical(
         model, values, everywhere, unshrunk.centre, level_sd, sigma, dof, notes=tuple(notes)
     )

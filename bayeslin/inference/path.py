@@ -1,7 +1,7 @@
 """The modes along a range of penalties, each started from the last, and their cross-validation."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,16 +13,28 @@ from bayeslin.gaussian.objective import MIN_L1, objective_on
 from bayeslin.gaussian.system import System, system_of
 from bayeslin.inference.folds import folds_of
 from bayeslin.inference.map import MAX_ITER
-from bayeslin.model.likelihoods import NormalNoise
+from bayeslin.model.families.normal import NormalNoise
+from bayeslin.model.hyperparameters import Hyper
 from bayeslin.model.linear import LinearModel
-from bayeslin.model.priors.base import ElasticNet, Prior
+from bayeslin.model.priors.base import Prior
+from bayeslin.model.priors.elastic_net import ElasticNet
 from bayeslin.optimize import active
 from bayeslin.optimize.problem import Problem
+from bayeslin.posteriors.base import Point
 from bayeslin.posteriors.mode import mode_at
-from bayeslin.results.fit import Fit
-from bayeslin.results.path import Path
 
 PENALTIES = 100
+
+
+class Modes(NamedTuple):
+    """The mode at each penalty. `validation` has the errors, their sds and the best mode."""
+
+    penalties: np.ndarray
+    coef: np.ndarray
+    intercept: np.ndarray
+    model: LinearModel
+    l1_ratio: float
+    validation: tuple[np.ndarray, np.ndarray, Point] | None = None
 
 
 def path_of(
@@ -30,10 +42,10 @@ def path_of(
     prior: Prior,
     penalties: Any,
     cv: Any,
-    intercept: bool,
+    intercept: Hyper,
     standardize: bool,
     seed: int,
-) -> Path:
+) -> Modes:
     if not isinstance(prior, ElasticNet) or any(
         strength is not None for strength in (prior.tau, prior.scale, prior.penalty)
     ):
@@ -55,9 +67,7 @@ def path_of(
     penalties = default_penalties(system, a) if penalties is None else penalties
     w = modes(system, penalties, a)
     intercepts, coef = system.coefficients(w)
-    found = Path(
-        penalties, coef, intercepts, list(design.encoder.names), system.model.scaling.sd, a
-    )
+    found = Modes(penalties, coef, intercepts, system.model, a)
     if folds is None:
         return found
 
@@ -71,12 +81,10 @@ def path_of(
     variance = np.average((errors - error) ** 2, axis=0, weights=weights) / max(len(errors) - 1, 1)
     best = np.lexsort((-penalties, error))[0]
     stated = replace(prior, penalty=float(penalties[best]))
-    density = system.model.priors.density._replace(strength=stated.penalty)
-    model = replace(
-        system.model, prior=stated, priors=system.model.priors._replace(density=density)
-    )
-    fit = Fit(mode_at(model, objective_on(replace(system, model=model)), w[best]), "map", seed)
-    return replace(found, validation=(error, np.sqrt(variance), fit))
+    term = replace(system.model.coefficients, density=stated.density("penalty", penalties[best]))
+    model = replace(system.model, prior=stated, coefficients=term)
+    mode = mode_at(model, objective_on(replace(system, model=model)), w[best])
+    return found._replace(validation=(error, np.sqrt(variance), mode))
 
 
 def default_penalties(system: System, l1_ratio: float) -> np.ndarray:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
-from bayeslin.errors import listing, unknown
+from bayeslin.errors import UnknownKeyword, listing, unknown
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -13,7 +13,7 @@ class Stated:
     def __new__(cls, *args: Any, **given: Any) -> Any:
         for name in given.keys() - set(cls.keywords()):
             message = unknown(f"{cls.__name__} keyword", name, cls.keywords())
-            raise TypeError(f"{message} {hint(name)}".strip())
+            raise UnknownKeyword(f"{message} {hint(name)}".strip())
         if args and all(field.kw_only for field in fields(cls)):
             raise TypeError(
                 f"bayeslin's {cls.__name__} takes only keywords: {listing(cls.keywords())}. "

@@ -1,87 +1,81 @@
-"""The linear model as a NumPyro program: the definition that every method must agree with."""
+"""The linear model as a NumPyro program: the definition that every method must agree with.
 
-from typing import Any, NamedTuple
+Each term and each family writes its own lines. Put together for the Bayesian lasso, they read
 
-import jax.numpy as jnp
-import numpyro
-import numpyro.distributions as dist
-from numpyro.distributions import constraints
+    sigma = numpyro.sample("sigma", ScaleFree())
+    tau = numpyro.sample("tau", dist.HalfCauchy(p ** -0.5))
+    w = numpyro.sample("w", dist.Laplace(0, sigma * tau).expand([p]))
+    coef = w / column_sd
+    intercept = numpyro.sample("centred_intercept", Flat()) - coef @ column_mean
+    numpyro.sample("y", dist.Normal(intercept + X @ coef, sigma), obs=y)
 
-from bayeslin.model.hyperparameters import Hyper, is_fixed, is_numpyro
-from bayeslin.model.likelihoods import Noise
-from bayeslin.model.linear import Priors, Wide
-from bayeslin.model.priors.horseshoe import LocalShrinkage
+Those lines are given `sample` as an argument. So the one definition also draws from the prior in
+NumPy, where importing and compiling JAX would take a hundred times as long as the draws.
+"""
 
+from dataclasses import dataclass
 
-def linear_program(
-    priors: Priors, X: Any, y: Any, weights: Any, counts: Any, noise: Noise | None = None
-) -> None:
-    """`y ~ Normal(intercept + X @ coef, sigma / sqrt(weights))`, each row `counts` times.
+import numpy as np
 
-    X has the prior's columns. `noise` puts another likelihood in the normal's place.
-    """
-    sigma = positive("sigma", priors.sigma)
-    tau = positive("tau", priors.tau)
-
-    shape = [len(priors.shrunk)]
-    if isinstance(priors.density, LocalShrinkage):  # the horseshoe
-        local = numpyro.sample("local", dist.HalfCauchy(1.0).expand(shape))
-        sd = priors.density.sd(local, sigma, tau, positive("slab", priors.slab))
-        w = numpyro.sample("w", dist.Normal(0.0, sd))
-    else:  # the normal, the Laplace and the elastic net
-        w = numpyro.sample("w", Density(priors.density, sigma, tau).expand(shape))
-    free = numpyro.sample("free", Density(Wide(priors.widths), sigma).expand([len(priors.free)]))
-    coef = jnp.zeros(X.shape[1]).at[priors.free].set(free)
-    coef = numpyro.deterministic("coef", coef.at[priors.shrunk].set(priors.loc + w / priors.unit))
-
-    if priors.intercept is False:
-        intercept = 0.0
-    else:
-        prior = flat() if priors.intercept is True else priors.intercept
-        intercept = numpyro.sample("intercept", prior)
-
-    mean, scale = intercept + X @ coef, sigma / jnp.sqrt(weights)
-    likelihood = dist.Normal(mean, scale)
-    if noise is not None:
-        values = {name: positive(name, hyper) for name, hyper in noise.hypers.items()}
-        likelihood = Density(Residual(noise.family), mean, scale, values).expand(mean.shape)
-    with numpyro.handlers.scale(scale=counts):
-        numpyro.sample("y", likelihood, obs=y)
+from bayeslin.data.rows import Rows
+from bayeslin.model.distributions.base import Predictive, Shape
+from bayeslin.model.families.base import Family
+from bayeslin.model.hyperparameters import Hyper, is_fixed
+from bayeslin.model.namespace import Array, Values, per_element
+from bayeslin.model.priors.density import Sample
+from bayeslin.model.terms.base import Term
 
 
-class Residual(NamedTuple):
-    """The density of `mean + scale * z`, where z follows a likelihood's class."""
+@dataclass(frozen=True, eq=False)
+class Program:
+    """`y ~ family(sum of the terms)`, where `hypers` has the priors of the family's parameters."""
 
-    family: Any
+    terms: tuple[Term, ...]
+    family: Family
+    hypers: dict[str, Hyper]
 
-    def log_prob(self, y: Any, mean: Any, scale: Any, values: dict[str, Any]) -> Any:
-        return self.family.log_density((y - mean) / scale, **values) - jnp.log(scale)
+    def sample(self, sample: Sample) -> Values:
+        """Every parameter: the family's, and then those of each term."""
+        values = {name: sample(name, prior) for name, prior in self.hypers.items()}
+        for term in self.terms:
+            values |= term.sample(sample, values)
+        return values
+
+    def predictor(self, values: Values, rows: Rows) -> Array:
+        """eta, as (..., rows). The leading axes are those of the draws in `values`."""
+        first, *others = (term.predictor(values, rows) for term in self.terms)
+        return sum(others, first)
+
+    def response(self, values: Values, rows: Rows) -> Predictive:
+        """The distribution of y, as (..., rows)."""
+        own = {name: per_element(values[name]) for name in self.hypers}
+        return self.family.distribution(self.predictor(values, rows), rows.weights, own)
+
+    def draw_prior(self, count: int, rng: np.random.Generator, held: Values) -> Values:
+        """Draws of every parameter. A site with an improper prior is `held`, by default at 0."""
+
+        def draw(name: str, prior: Hyper, shape: Shape = ()) -> np.ndarray:
+            if is_fixed(prior) or not prior.is_proper:
+                return np.full((count, *shape), prior if is_fixed(prior) else held.get(name, 0.0))
+            return prior.draw(rng, (count, *shape))
+
+        return self.sample(draw)
 
 
-def positive(name: str, hyper: Hyper) -> Any:
-    """A hyperparameter: the number itself if it is fixed, or a draw from its prior."""
-    if is_fixed(hyper):
-        return hyper
-    if is_numpyro(hyper) and hasattr(hyper.support, "lower_bound"):
-        return numpyro.sample(name, hyper)
-    lower = getattr(hyper, "lower_bound", 0.0)
-    return numpyro.sample(name, Density(hyper, support=constraints.greater_than(lower)))
+def linear_program(program: Program, rows: Rows) -> None:
+    """Run the program in NumPyro, on rows that are each observed `counts` times."""
+    import numpyro
 
+    sites = set()
 
-def flat() -> Any:
-    return dist.ImproperUniform(constraints.real, (), ())
+    def sample(name: str, prior: Hyper, shape: Shape = ()) -> Array:
+        if is_fixed(prior):
+            return prior
+        sites.add(name)
+        return numpyro.sample(name, prior.numpyro().expand(shape))
 
-
-class Density(dist.Distribution):
-    """Present `density.log_prob(value, *given)` to NumPyro as a distribution."""
-
-    support = constraints.real
-    pytree_data_fields = ("density", "given")
-    pytree_aux_fields = ("support",)
-
-    def __init__(self, density: Any, *given: Any, support: Any = constraints.real) -> None:
-        self.density, self.given, self.support = density, given, support
-        super().__init__()
-
-    def log_prob(self, value: Any) -> Any:
-        return self.density.log_prob(jnp.asarray(value), *self.given)
+    values = program.sample(sample)
+    for name in values.keys() - sites:
+        numpyro.deterministic(name, values[name])
+    with numpyro.handlers.scale(scale=rows.counts):
+        numpyro.sample("y", program.response(values, rows).numpyro(), obs=rows.y)

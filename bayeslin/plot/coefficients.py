@@ -55,7 +55,7 @@ def coef(
     shown = wanted if len(wanted) <= whole("most", most) else largest(fit, wanted)[:most]
     unit = fit.model.scaling.sd if flag("per_sd", per_sd) else 1
     series, level = [(_estimate(fit), fit.posterior, BLUE, "o")], fraction("level", level)
-    if fit.method not in ("ols", "mle") or not fit.model.has_normal_noise:
+    if fit.method not in ("ols", "mle") or not fit.model.likelihood.is_normal:
         system = flat_system(design, "intercept" not in fit.model.fixed)
         if system.dof > 0 and not system.dependent:  # otherwise it is one answer of many
             series.append(("least squares", least_squares(system), ORANGE, "s"))

@@ -9,7 +9,6 @@ from bayeslin.checks.inputs import require, require_linear
 from bayeslin.errors import InputError, unknown
 from bayeslin.plot import style
 from bayeslin.results.fit import Fit
-from bayeslin.results.summary import learned
 
 BINS = 400
 MAX_PANELS = 24

@@ -13,8 +13,8 @@ import scipy
 from bayeslin.checks.inputs import noise_values
 from bayeslin.data.compression import equivalent_rows
 from bayeslin.errors import InputError, UnsupportedError, listing
-from bayeslin.model.linear import on_basis
-from bayeslin.model.priors.shrinkage import Shrinkage
+from bayeslin.gaussian.priors import priors_of
+from bayeslin.model.terms.coefficients import on_basis
 from bayeslin.optimize import active
 from bayeslin.optimize.minimize import minimize
 from bayeslin.optimize.problem import Problem
@@ -56,24 +56,26 @@ class Plane:
     @classmethod
     def of(cls, fit: Fit, pair: np.ndarray) -> "Plane":
         model = fit.model
-        if not fit.sigma or getattr(model.prior, "components", None):
+        if not fit.sigma or model.prior.principal_components:
             raise UnsupportedError(
                 "An exact fit, or one with components=, has no density over two coefficients. "
                 "Give sigma=, or leave components out."
             )
         design = model.design
-        rows = equivalent_rows(design.moments) if model.has_normal_noise else design.rows
+        rows = equivalent_rows(design.moments) if model.likelihood.is_normal else design.rows
         # A flat intercept moves with the coefficients, so that the line turns about the centre.
-        moves = model.from_basis((np.arange(len(model.basis_names)) == pair[:, None]).astype(float))
+        moves = model.coefficients.from_basis(
+            (np.arange(len(model.basis_names)) == pair[:, None]).astype(float)
+        )
         if not (loadings := moves[[0, 1], pair]).all():
             raise UnsupportedError(
                 "The prior acts on the levels, and not on these contrasts. Name other columns."
             )
         moves = moves.T / loadings
-        centre = model.scaling.centre @ moves * (model.priors.intercept is True)
+        centre = model.scaling.centre @ moves * (model.intercept.is_flat)
         scale = np.sqrt(rows.weights) / fit.sigma
         columns = rows.X @ moves
-        z = (rows.y - fit.posterior.mean(rows.X)) * scale
+        z = (rows.y - fit.posterior.mean(rows)) * scale
         return cls(fit, pair, (columns - centre) * scale[:, None], z, rows.counts)
 
     @cached_property
@@ -82,12 +84,12 @@ class Plane:
 
     @cached_property
     def shrunk(self) -> np.ndarray:
-        return np.isin(self.pair, self.fit.model.priors.shrunk)
+        return np.isin(self.pair, self.fit.model.coefficients.shrunk)
 
     @cached_property
     def widths(self) -> np.ndarray:
         """The prior sd of a column that has a wide one, and otherwise infinity."""
-        priors, found = self.fit.model.priors, np.full(len(self.fit.model.basis_names), np.inf)
+        priors, found = priors_of(self.fit.model), np.full(len(self.fit.model.basis_names), np.inf)
         found[priors.free] = priors.widths * self.fit.sigma
         return found[self.pair] * np.abs(self._loadings)
 
@@ -104,14 +106,17 @@ class Plane:
         """The prior acts on `(coef - loc) * unit`. This gives loc and unit for the two."""
         model = self.fit.model
         loc, unit = np.zeros(len(model.basis_scale)), model.basis_scale.copy()
-        loc[model.priors.shrunk], unit[model.priors.shrunk] = model.priors.loc, model.priors.unit
+        loc[model.coefficients.shrunk], unit[model.coefficients.shrunk] = (
+            model.coefficients.loc,
+            model.coefficients.unit,
+        )
         held = self.origin - self._loadings * on_basis(self.fit.posterior.estimates)[self.pair]
         return held + loc[self.pair], unit[self.pair] / np.abs(self._loadings)
 
     def log_likelihood(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
         """On the grid of these values of the two coefficients, (v, u)."""
         # With normal noise it is quadratic, and with many rows nearly so: a spline loses nothing.
-        side = 5 if self.fit.model.has_normal_noise else int((MAX_TERMS / len(self.z)) ** 0.5)
+        side = 5 if self.fit.model.likelihood.is_normal else int((MAX_TERMS / len(self.z)) ** 0.5)
         if min(len(u), len(v)) > (side := int(np.clip(side, 5, 100))):
             few_u, few_v = np.linspace(u[0], u[-1], side), np.linspace(v[0], v[-1], side)
             logs = self.log_likelihood(few_u, few_v)
@@ -176,7 +181,7 @@ class Plane:
     @cached_property
     def mode(self) -> np.ndarray | None:
         """The posterior's peak, or None under the horseshoe, whose density has poles."""
-        density, estimates = self.fit.model.priors.density, self.fit.posterior.estimates
+        density, estimates = self.fit.model.coefficients.density, self.fit.posterior.estimates
         if not isinstance(density, Shrinkage):
             return None
         return self._peak(*map(float, density.rates(self.fit.sigma, estimates.get("tau", 1.0))))

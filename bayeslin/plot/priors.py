@@ -7,12 +7,15 @@ from scipy.special import logsumexp
 
 from bayeslin.checks.prior_draws import draw_parameters
 from bayeslin.errors import InputError, UnsupportedError
-from bayeslin.model.hyperparameters import ScaleFree, bounds, is_fixed, log_prior
-from bayeslin.model.linear import LinearModel, Wide, on_basis
+from bayeslin.gaussian.priors import priors_of
+from bayeslin.model.distributions.standard import ScaleFree
+from bayeslin.model.hyperparameters import bounds, is_fixed, log_prior
+from bayeslin.model.linear import LinearModel
+from bayeslin.model.namespace import Values
+from bayeslin.model.terms.coefficients import on_basis
 from bayeslin.plot import style
 from bayeslin.plot.parameters import Parameter, bulk, density, largest, parameters_of
 from bayeslin.plot.style import BLUE, GREEN
-from bayeslin.posteriors.base import Values
 from bayeslin.results.fit import Fit
 
 MOST = 9
@@ -56,7 +59,7 @@ def prior_posterior(fit: Fit, names: Any = None, *, ax: Any = None) -> np.ndarra
     hypers: Values = {}
     if any(_is_shrunk(fit, parameter) for parameter in shown):
         hypers = draw_parameters(fit.model, PRIOR_DRAWS, np.random.default_rng(0))[0]
-        if isinstance(fit.model.priors.sigma, ScaleFree):
+        if isinstance(fit.model.hypers["sigma"], ScaleFree):
             notes.append("the coefficients' prior holds sigma at the sd of the response")
     grid = style.panels(ax, len(shown), 3, (2.7, 2.0))
     for parameter, panel in zip(shown, grid, strict=True):
@@ -79,7 +82,9 @@ def prior_posterior(fit: Fit, names: Any = None, *, ax: Any = None) -> np.ndarra
 
 def loadings_of(model: LinearModel, column: int) -> np.ndarray:
     """How this column's coefficient follows that of each of the prior's columns."""
-    return model.to_basis((np.arange(len(model.scaling.scale)) == column).astype(float))
+    return model.coefficients.to_basis(
+        (np.arange(len(model.scaling.scale)) == column).astype(float)
+    )
 
 
 def log_coef_prior(
@@ -89,7 +94,7 @@ def log_coef_prior(
 
     It gets to x by moving the prior's column `through`, while the others stay as they are.
     """
-    priors, loading = model.priors, loadings_of(model, column)[through]
+    priors, loading = priors_of(model), loadings_of(model, column)[through]
     own = on_basis(hypers)[..., through] + (x[:, None] - hypers["coef"][..., column]) / loading
     sigma, tau = (np.ravel(hypers.get(name, 1.0)) for name in ("sigma", "tau"))
     if through in priors.free:
@@ -122,8 +127,12 @@ def _is_shrunk(fit: Fit, parameter: Parameter) -> bool:
     if parameter.name != "coef":
         return False
     used = np.flatnonzero(loadings_of(fit.model, parameter.position))
-    proper = np.setdiff1d([*fit.model.priors.shrunk, *fit.model.priors.free], fit.model.flat)
-    return bool(np.isin(used, proper).any() and not np.isin(used, fit.model.flat).any())
+    proper = np.setdiff1d(
+        [*fit.model.coefficients.shrunk, *priors_of(fit.model).free], fit.model.coefficients.flat
+    )
+    return bool(
+        np.isin(used, proper).any() and not np.isin(used, fit.model.coefficients.flat).any()
+    )
 
 
 def _log_prior(fit: Fit, parameter: Parameter, x: np.ndarray, hypers: Values) -> Any:
@@ -133,7 +142,7 @@ def _log_prior(fit: Fit, parameter: Parameter, x: np.ndarray, hypers: Values) ->
         # The widest part of the coefficient smooths the draws of the other parts best.
         parts = np.median(np.abs(on_basis(hypers)), axis=0) * loadings_of(model, parameter.position)
         return log_coef_prior(model, parameter.position, x, hypers, int(np.abs(parts).argmax()))
-    intercept = model.priors.intercept if model.kind == "linear" else model.intercept
+    intercept = priors_of(model).intercept if model.kind == "linear" else model.intercept
     prior = (model.hypers | {"intercept": intercept, "coef": True})[parameter.name]
     if is_fixed(prior) or isinstance(prior, ScaleFree):
         return None
@@ -166,7 +175,7 @@ def _panel(fit: Fit, parameter: Parameter, hypers: Values, ax: Any) -> None:
         ax.fill_between(back(x), height, color=BLUE, alpha=0.5, lw=0, label="posterior")
         low, high, top = low - (high - low) / 4, high + (high - low) / 4, height.max()
     if _is_shrunk(fit, parameter):  # show the prior's centre, unless it is very far
-        priors = fit.model.priors
+        priors = priors_of(fit.model)
         centre, span = priors.loc[priors.shrunk == parameter.position].sum(), high - low
         if low - 3 * span < centre < high + 3 * span:
             low, high = min(low, centre - span / 4), max(high, centre + span / 4)

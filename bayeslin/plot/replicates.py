@@ -14,7 +14,7 @@ from bayeslin.plot import style
 from bayeslin.plot.assumptions import residuals_to_show
 from bayeslin.plot.parameters import bandwidth, density
 from bayeslin.plot.style import BLUE, GREY, INK
-from bayeslin.posteriors.unseen import widened
+from bayeslin.posteriors.unseen import with_unseen_variance
 from bayeslin.results.fit import Fit
 
 MAX_REPLICATED, MAX_COVERED = 2000, 5000
@@ -72,9 +72,9 @@ def _simulated(fit: Fit, rows: Rows, draws: int) -> tuple[np.ndarray, str]:
     rng = np.random.default_rng([fit.seed, 1])
     if posterior.has_draws or fit.model.kind == "gp":
         few = thinned(posterior, draws) if posterior.has_draws else posterior
-        return few.sample(widened(posterior, rows), True, rng)[:draws], ""
+        return few.sample(with_unseen_variance(posterior, rows), True, rng)[:draws], ""
     z = likelihood.draw(rng, (min(draws, 1000), len(rows)), **noise_values(fit))
-    return posterior.mean(rows.X) + fit.sigma / np.sqrt(rows.weights) * z, ", at the estimate"
+    return posterior.mean(rows) + fit.sigma / np.sqrt(rows.weights) * z, ", at the estimate"
 
 
 def calibration(
@@ -111,7 +111,9 @@ def calibration(
         rank = fit.model.likelihood.cdf(z, **found.values)
     else:
         rows, rank = rows.take(chosen), np.empty(len(chosen))
-        for which, mixture in posterior.predictive(widened(posterior, rows), noise=True):
+        for which, mixture in posterior.predictive(
+            with_unseen_variance(posterior, rows), noise=True
+        ):
             rank[which] = mixture.cdf(rows.y[which])
     levels, count = np.linspace(0, 1, 101), len(rank)
     covered = np.searchsorted(np.sort(np.abs(2 * rank - 1)), levels, side="right") / count

@@ -84,7 +84,7 @@ def _gaps(fit: Fit) -> np.ndarray:
     """The minimum is found afresh, since this optimizer may have stopped short of it."""
     values = fit.history.objective
     least = values.min()
-    if fit.model.kind == "linear" and fit.model.has_normal_noise:
+    if fit.model.kind == "linear" and fit.model.likelihood.is_normal:
         objective = objective_of(fit.model)
         least = min(least, objective.problem().value(solve(objective).w))
     return np.maximum(values - least, ROUNDING * (abs(values[0]) or 1))
@@ -96,7 +96,7 @@ def _ground(ax: Any, fit: Fit, pair: np.ndarray) -> None:
     span, unit = np.ptp(corners, axis=0), fit.model.scaling.scale[pair]
     margin = np.maximum(0.15 * span, 0.15 * (np.max(span * unit) or 1) / unit)
     window = corners + np.outer([-1, 1], margin)
-    if fit.sigma and not getattr(fit.model.prior, "components", None):
+    if fit.sigma and not fit.model.prior.principal_components:
         u, v = np.linspace(window[0], window[1], 201).T
         logs = Plane.of(fit, pair).log_posterior(u, v)
         levels = logs.max() - np.ptp(logs) * np.linspace(1, 0.03, 12) ** 2.5

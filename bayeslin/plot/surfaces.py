@@ -101,7 +101,7 @@ def _window(plane: Plane) -> np.ndarray:
     # The ridge of nearly repeated columns is followed for 30 times its width, and no farther.
     information = plane.information + 1e-3 * np.diag(np.diag(plane.information))
     sd = np.sqrt(np.diag(np.linalg.inv(information)))
-    sd *= 1 if plane.fit.model.has_normal_noise else 1.4  # reweighting overstates the curvature
+    sd *= 1 if plane.fit.model.likelihood.is_normal else 1.4  # reweighting overstates the curvature
     peak = plane.origin if plane.mle is None else plane.mle
     near = plane.origin if plane.mode is None else plane.mode
     corners = [peak - REACH * sd, peak + REACH * sd, near - sd, near + sd, plane.origin]

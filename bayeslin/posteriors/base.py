@@ -8,10 +8,11 @@ import numpy as np
 
 from bayeslin.data.rows import Rows
 from bayeslin.errors import UnsupportedError
+from bayeslin.model.base import Model
+from bayeslin.model.namespace import Values
 from bayeslin.posteriors.mixture import Mixture
 
-Values = dict[str, Any]  # by parameter: "intercept", "coef", "sigma", "tau" and so on
-Parts = Iterator[tuple[Any, Mixture]]  # some positions among the rows, and their distribution
+Parts = Iterator[tuple[slice | np.ndarray, Mixture]]  # some of the rows, and their distribution
 
 
 class Chains(NamedTuple):
@@ -19,6 +20,15 @@ class Chains(NamedTuple):
 
     values: Values
     stats: Values
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The number of chains, and of draws in each."""
+        return next(iter(self.values.values())).shape[:2]
+
+    @property
+    def count(self) -> int:
+        return self.shape[0] * self.shape[1]
 
 
 class Intervals(NamedTuple):
@@ -36,7 +46,7 @@ class Posterior:
     has_spread: ClassVar[bool] = True
     has_draws: ClassVar[bool] = False
 
-    model: Any
+    model: Model
     # What only some methods find: log_evidence, penalty, l1_ratio, history, kernel.
     extras: dict[str, Any] = field(default_factory=dict, kw_only=True)
     notes: tuple[str, ...] = field(default=(), kw_only=True)
@@ -46,9 +56,9 @@ class Posterior:
         """The posterior mean or point estimate of every parameter, fixed ones included."""
         raise NotImplementedError
 
-    def mean(self, X: np.ndarray) -> np.ndarray:
-        """The regression function at these encoded rows."""
-        return self.estimates["intercept"] + X @ self.estimates["coef"]
+    def mean(self, rows: Rows) -> np.ndarray:
+        """The mean of y at these rows."""
+        return self.estimates["intercept"] + rows.X @ self.estimates["coef"]
 
     @property
     def sds(self) -> Values:

@@ -7,9 +7,9 @@ from typing import ClassVar
 import numpy as np
 
 from bayeslin.data.rows import Rows, blocks
-from bayeslin.model.likelihoods import NormalNoise, StudentT
-from bayeslin.posteriors.base import Intervals, Parts, Point, Values
-from bayeslin.posteriors.mixture import Mixture
+from bayeslin.model.namespace import Values
+from bayeslin.posteriors.base import Intervals, Parts, Point
+from bayeslin.posteriors.mixture import Mixture, normal_or_t
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +37,7 @@ class Classical(Point):
         return self.root @ self.root.T
 
     def _student(self, mean: np.ndarray, sd: np.ndarray) -> Mixture:
-        family = StudentT() if np.isfinite(self.dof) else NormalNoise()
-        return Mixture(np.reshape(mean, (-1, 1)), np.reshape(sd, (-1, 1)), family, {"df": self.dof})
+        return Mixture(normal_or_t(np.reshape(mean, (-1, 1)), np.reshape(sd, (-1, 1)), self.dof))
 
     def intervals(self, level: float) -> dict[str, Intervals]:
         return {
@@ -48,10 +47,12 @@ class Classical(Point):
 
     def predictive(self, rows: Rows, noise: bool) -> Parts:
         for part in blocks(*rows.X.shape):
-            X = rows.X[part]
-            variance = self.level_sd**2 + np.sum(((X - self.centre) @ self.root) ** 2, axis=1)
-            variance += noise * self.noise_sd**2 / rows.weights[part]
-            yield part, self._student(self.mean(X), np.sqrt(variance))
+            some = rows.take(part)
+            variance = self.level_sd**2 + np.sum(
+                ((np.asarray(some.X) - self.centre) @ self.root) ** 2, axis=1
+            )
+            variance += noise * self.noise_sd**2 / some.weights
+            yield part, self._student(self.mean(some), np.sqrt(variance))
 
 
 def intervals_of(marginals: Mixture, level: float) -> Intervals:

@@ -1,20 +1,21 @@
 """The exact posterior under a flat or normal prior: a mixture over sigma and tau."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from bayeslin.data.rows import Rows, blocks
 from bayeslin.gaussian.spectrum import Spectrum
 from bayeslin.gaussian.system import Affine, System
-from bayeslin.model.likelihoods import NormalNoise, StudentT
-from bayeslin.posteriors.base import Chains, Intervals, Parts, Values
+from bayeslin.model.families.noise import LocationScale
+from bayeslin.model.families.student_t import StudentT
+from bayeslin.model.namespace import Array, Values
+from bayeslin.posteriors.base import Chains, Intervals, Parts
 from bayeslin.posteriors.classical import intervals_of
 from bayeslin.posteriors.draws import LinearDraws
 from bayeslin.posteriors.draws_limit import require_room_for_draws
-from bayeslin.posteriors.mixture import Mixture
+from bayeslin.posteriors.mixture import Mixture, normal_or_t
 from bayeslin.posteriors.scales import Scales
 
 INDISTINCT = 1e-5  # components that differ by less than this share of the variance act as one
@@ -27,36 +28,38 @@ class Conjugate(LinearDraws):
     Summaries and predictions are sums over the nodes. The draws are made only if asked for.
     """
 
-    drawn: Any = field(default=None, kw_only=True)  # `chains` makes the draws
+    drawn: Array = field(default=None, kw_only=True)  # `chains` makes the draws
     system: System
     spectrum: Spectrum
     scales: Scales
     shape: tuple[int, int]  # chains and draws
     seed: int
 
-    def given(self, sigma: np.ndarray, tau: np.ndarray) -> tuple[Any, Any, Any]:
+    def given(self, sigma: np.ndarray, tau: np.ndarray) -> tuple[Array, Array, Array]:
         """The mean and variance of w along each direction, and the prior's variance."""
-        prior = self.model.priors.density.variance(sigma, tau) + 0 * sigma
+        prior = self.model.coefficients.density.variance(sigma, tau) + 0 * sigma
         _, values, projection, _ = self.spectrum
         precision = values**2 + (sigma**2 / prior)[:, None]
         return values * projection / precision, sigma[:, None] ** 2 / precision, prior
 
     @cached_property
-    def _nodes(self) -> tuple[Any, Any, Any]:
+    def _nodes(self) -> tuple[Array, Array, Array]:
         return self.given(self.scales.sigma, self.scales.tau)
 
-    def _mixture(self, affine: Affine, noise: Any = 0.0) -> Mixture:
+    def _components(self, affine: Affine, noise: Array = 0.0) -> LocationScale:
         (mean, variance, prior), scales = self._nodes, self.scales
         loc = affine.base[:, None] + affine.along @ mean.T
         square = affine.along**2 @ variance.T + np.outer(affine.unseen, prior)
         square += np.outer(affine.unshrunk + noise, scales.sigma**2)
-        family = StudentT() if np.isfinite(scales.df) else NormalNoise()
-        return Mixture(loc, np.sqrt(square), family, {"df": scales.df}, scales.mass)
+        return normal_or_t(loc, np.sqrt(square), scales.df)
 
     @cached_property
     def _marginals(self) -> dict[str, Mixture]:
         at_zero = self.system.fitted(np.zeros((1, len(self.model.scaling.centre))))
-        return {"intercept": self._mixture(at_zero), "coef": self._mixture(self.system.slopes())}
+        both = {"intercept": at_zero, "coef": self.system.slopes()}
+        return {
+            name: Mixture(self._components(each), self.scales.mass) for name, each in both.items()
+        }
 
     @cached_property
     def estimates(self) -> Values:
@@ -70,11 +73,13 @@ class Conjugate(LinearDraws):
 
     def cov_of(self, columns: np.ndarray) -> np.ndarray:
         system, mass, (mean, variance, prior) = self.system, self.scales.mass, self._nodes
-        picked = self.model.to_basis(1.0 * (columns[:, None] == range(len(self.model.scaling.sd))))
+        picked = self.model.coefficients.to_basis(
+            1.0 * (columns[:, None] == range(len(self.model.scaling.sd)))
+        )
         on_w = system.loadings(picked)[0]
         along, free = (
             on_w @ self.spectrum.V,
-            picked[:, self.model.priors.free] @ system.unshrunk.root,
+            picked[:, system.priors.free] @ system.unshrunk.root,
         )
         within = (along * (mass @ variance)) @ along.T + (
             mass @ self.scales.sigma**2
@@ -95,7 +100,10 @@ class Conjugate(LinearDraws):
     def predictive(self, rows: Rows, noise: bool) -> Parts:
         for part in blocks(len(rows), rows.X.shape[1] + len(self.scales.mass)):
             fitted = self.system.fitted(rows.X[part])
-            yield part, _merged(self._mixture(fitted, noise / rows.weights[part]))
+            yield (
+                part,
+                _merged(self._components(fitted, noise / rows.weights[part]), self.scales.mass),
+            )
 
     @cached_property
     def chains(self) -> Chains:
@@ -112,18 +120,16 @@ class Conjugate(LinearDraws):
             w = (mean + (np.sqrt(variance) - sd) * (z @ V)) @ V.T + sd * z
         noise = rng.standard_normal((count, 1 + self.system.unshrunk.root.shape[1]))
         values = self.system.values(w, sigma[:, None] * noise) | {"sigma": sigma}
-        values |= {"tau": tau} if self.model.has_tau else {}
+        values |= {"tau": tau} if "tau" in self.model.hypers else {}
         return Chains({n: v.reshape(*self.shape, *v.shape[1:]) for n, v in values.items()}, {})
 
 
-def _merged(mixture: Mixture) -> Mixture:
+def _merged(nodes: LocationScale, mass: np.ndarray) -> Mixture:
     """One component in place of many that nearly coincide, as they do with many rows."""
-    assert mixture.mass is not None
-    square = mixture.scale**2 @ mixture.mass
-    between = (mixture.loc - mixture.mean[:, None]) ** 2 @ mixture.mass
-    uneven = (mixture.scale - np.sqrt(square)[:, None]) ** 2 @ mixture.mass
+    mean, square = (nodes.loc @ mass)[:, None], (nodes.scale**2 @ mass)[:, None]
+    between = ((nodes.loc - mean) ** 2 @ mass)[:, None]
+    uneven = ((nodes.scale - np.sqrt(square)) ** 2 @ mass)[:, None]
     if np.any(between + uneven > INDISTINCT * square):
-        return mixture
-    assert mixture.family is not None
-    scale = np.sqrt(square + between / mixture.family.variance(**mixture.values))
-    return Mixture(mixture.mean[:, None], scale[:, None], mixture.family, mixture.values)
+        return Mixture(nodes, mass)
+    scale = np.sqrt(square + between / nodes.noise.variance(**nodes.values))
+    return Mixture(replace(nodes, loc=mean, scale=scale))

@@ -1,5 +1,6 @@
 """A posterior known through its draws."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -7,10 +8,14 @@ from typing import ClassVar
 import numpy as np
 
 from bayeslin.data.rows import Rows, blocks
-from bayeslin.model.linear import ON_BASIS
-from bayeslin.posteriors.base import Chains, Intervals, Parts, Posterior, Values
+from bayeslin.gaussian.priors import noise_of
+from bayeslin.model.distributions.base import Predictive
+from bayeslin.model.families.noise import LocationScale
+from bayeslin.model.linear import LinearModel
+from bayeslin.model.namespace import Values
+from bayeslin.posteriors.base import Chains, Intervals, Parts, Posterior
 from bayeslin.posteriors.classical import intervals_of
-from bayeslin.posteriors.mixture import Mixture
+from bayeslin.posteriors.mixture import Empirical, Mixture
 
 # Where the mean's variance is under this share of the noise's, its shape cannot be seen in a
 # prediction, and a few draws of sigma describe the row as well as all of them.
@@ -41,12 +46,12 @@ class Draws(Posterior):
     def estimates(self) -> Values:
         found = {name: draws.mean(axis=0) for name, draws in self.flat.items()}
         found |= {name: self.flat[name][0] for name in self.model.fixed & found.keys()}
-        return found | {name: np.median(self.flat[name]) for name in self.model.meanless}
+        return found | {name: np.median(self.flat[name]) for name in self.model.has_no_mean}
 
     @cached_property
     def sds(self) -> Values:
         found = {name: draws.std(axis=0) for name, draws in self.flat.items()}
-        return found | dict.fromkeys(self.model.meanless, np.inf)
+        return found | dict.fromkeys(self.model.has_no_mean, np.inf)
 
     @cached_property
     def diagnostics(self) -> dict[str, Values]:
@@ -54,10 +59,8 @@ class Draws(Posterior):
         from arviz_stats.base import array_stats
 
         found: dict[str, Values] = {"r_hat": {}, "ess": {}}
-        for name, values in self.chains.values.items():
-            if name == ON_BASIS:
-                continue
-            draws = np.atleast_3d(values)
+        for name in self.model.learned:
+            draws = np.atleast_3d(self.chains.values[name])
             varies = np.ptp(draws, axis=(0, 1)) > 0
             for column, statistic in (("r_hat", array_stats.rhat), ("ess", array_stats.ess)):
                 result = found[column][name] = np.full(len(varies), np.nan)
@@ -67,15 +70,17 @@ class Draws(Posterior):
 
     def intervals(self, level: float) -> dict[str, Intervals]:
         return {
-            name: intervals_of(Mixture(draws.reshape(len(draws), -1).T), level)
+            name: intervals_of(Empirical.of(draws.reshape(len(draws), -1).T), level)
             for name, draws in self.flat.items()
-            if name != ON_BASIS
+            if self.model.parameters[name].is_reported
         }
 
 
 @dataclass(frozen=True, eq=False)
 class LinearDraws(Draws):
     """Predictions from the draws of a linear model."""
+
+    model: LinearModel
 
     @property
     def cov(self) -> np.ndarray:
@@ -86,71 +91,81 @@ class LinearDraws(Draws):
         deviations = self.flat["coef"][:, columns] - self.estimates["coef"][columns]
         return deviations.T @ deviations / len(deviations)
 
-    @cached_property
-    def _level(self) -> np.ndarray:
-        """The draws of the mean at the columns' centre, from which predictions lose no digits."""
-        return self.flat["intercept"] + self.flat["coef"] @ self.model.scaling.centre
+    def predictor(self, rows: Rows) -> np.ndarray:
+        """The linear predictor at each draw, (rows, draws)."""
+        return self.model.definition.predictor(self.flat, rows).T
 
-    @cached_property
-    def _root(self) -> np.ndarray:
-        """A square root of the covariance of [level, coef]."""
-        draws = np.column_stack([self._level, self.flat["coef"]])
-        return np.linalg.qr(draws - draws.mean(axis=0), mode="r") / np.sqrt(len(draws))
+    def response(self, rows: Rows) -> Predictive:
+        """The distribution of y at each draw, as (rows, draws)."""
+        return self.model.likelihood.distribution(
+            self.predictor(rows), rows.weights[:, None], self.flat
+        )
 
-    @property
-    def _noise_values(self) -> Values:
-        return {name: self.flat[name] for name in self.model.likelihood.hypers()}
+    def means(self, rows: Rows) -> np.ndarray:
+        """The mean of y at each draw, (rows, draws)."""
+        return self.model.likelihood.mean(self.predictor(rows))
 
-    def means(self, X: np.ndarray) -> np.ndarray:
-        """The regression function at each draw, (rows, draws)."""
-        return (X - self.model.scaling.centre) @ self.flat["coef"].T + self._level
+    def mean(self, rows: Rows) -> np.ndarray:
+        if self.model.is_line_plus_noise:
+            return super().mean(rows)
+        return np.concatenate(
+            [self.means(rows.take(part)).mean(axis=1) for part in self._blocks(rows)]
+        )
 
-    def _scales(self, rows: Rows) -> np.ndarray:
-        return self.flat["sigma"] / np.sqrt(rows.weights[:, None])
+    def _blocks(self, rows: Rows) -> Iterator[slice]:
+        return blocks(len(rows), self.chains.count + rows.X.shape[1])
 
     def predictive(self, rows: Rows, noise: bool) -> Parts:
         left = np.ones(len(rows), dtype=bool)
-        if noise:
+        if noise and self.model.is_line_plus_noise:
             for which, mixture in self._mostly_noise(rows):
                 left[which] = False
                 yield which, mixture
         positions = np.flatnonzero(left)
-        for part in blocks(len(positions), len(self._level) + rows.X.shape[1]):
+        for part in blocks(len(positions), self.chains.count + rows.X.shape[1]):
             some = rows.take(positions[part])
-            spread = (self._scales(some), self.model.likelihood, self._noise_values)
-            yield positions[part], Mixture(self.means(some.X), *(spread if noise else ()))
+            yield (
+                positions[part],
+                Mixture(self.response(some)) if noise else Empirical.of(self.means(some)),
+            )
+
+    @cached_property
+    def _root(self) -> np.ndarray:
+        """A square root of the covariance of the mean at the columns' centre, and of coef."""
+        level = self.flat["intercept"] + self.flat["coef"] @ self.model.scaling.centre
+        draws = np.column_stack([level, self.flat["coef"]])
+        return np.linalg.qr(draws - draws.mean(axis=0), mode="r") / np.sqrt(len(draws))
 
     def _mostly_noise(self, rows: Rows) -> Parts:
         """The rows that the noise dominates, at a small part of the cost."""
-        sigma, family = self.flat["sigma"], self.model.likelihood
+        sigma, family = self.flat["sigma"], noise_of(self.model)
         is_sharp = sigma.std() < SHARP * sigma.mean() and set(family.hypers()) <= self.model.fixed
         count = 4 if is_sharp else FEW_DRAWS
         few = np.argsort(sigma)[(2 * np.arange(count) + 1) * len(sigma) // (2 * count)]
-        values = {name: draws[few] for name, draws in self._noise_values.items()}
+        values = {name: self.flat[name][few] for name in family.hypers()}
         variance = np.mean(sigma**2)
         if variance == 0 or len(sigma) <= FEW_DRAWS:
             return
         shape = sigma[few] / np.sqrt(np.mean(sigma[few] ** 2))
         for part in blocks(len(rows), count + rows.X.shape[1]):
-            X, noise = rows.X[part], variance / rows.weights[part]
+            some = rows.take(part)
+            X, noise = np.asarray(some.X), variance / some.weights
             along = (X - self.model.scaling.centre) @ self._root[:, 1:].T + self._root[:, 0]
             spread = np.sum(along**2, axis=1)
             easy = np.flatnonzero(spread < NOISE_DOMINATES * noise)
             scale = np.sqrt(noise + spread / np.mean(family.variance(**values)))[easy, None] * shape
-            yield part.start + easy, Mixture(self.mean(X)[easy, None], scale, family, values)
+            yield (
+                part.start + easy,
+                Mixture(LocationScale(family, self.mean(some)[easy, None], scale, values)),
+            )
 
     def sample(self, rows: Rows, noise: bool, rng: np.random.Generator) -> np.ndarray:
-        found = np.empty((len(self._level), len(rows)))
-        for part in blocks(len(rows), len(found) + rows.X.shape[1]):
+        found = np.empty((self.chains.count, len(rows)))
+        for part in self._blocks(rows):
             some = rows.take(part)
-            y = self.means(some.X)
-            if noise:
-                z = self.model.likelihood.draw(rng, y.shape, **self._noise_values)
-                y += self._scales(some) * z
-            found[:, part] = y.T
+            shape = len(some), len(found)
+            found[:, part] = (self.response(some).draw(rng, shape) if noise else self.means(some)).T
         return found
 
     def log_likelihood(self, rows: Rows) -> np.ndarray:
-        scales = np.maximum(self._scales(rows), 1e-100)  # an exact fit has sigma = 0
-        z = (rows.y[:, None] - self.means(rows.X)) / scales
-        return (self.model.likelihood.log_density(z, **self._noise_values) - np.log(scales)).T
+        return self.response(rows).log_prob(rows.y[:, None]).T

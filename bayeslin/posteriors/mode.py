@@ -41,9 +41,9 @@ def mode_at(
         warn(EXACT_FIT)
         sigma, notes = 0.0, (*notes, EXACT_FIT)
     values = system.values(w) | {"sigma": sigma}
-    values |= {"tau": objective.tau} if model.has_tau else {}
+    values |= {"tau": objective.tau} if "tau" in model.hypers else {}
     values |= dict(objective.noise)
-    penalty, density = objective.l1 + objective.l2, model.priors.density
+    penalty, density = objective.l1 + objective.l2, model.coefficients.density
     extras: dict[str, Any] = {"penalty": penalty, "l1_ratio": objective.l1 / (penalty or 1)}
     if density.form == "penalty":
         extras = {"penalty": density.strength, "l1_ratio": density.l1_ratio}

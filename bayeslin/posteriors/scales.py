@@ -1,14 +1,15 @@
 """The exact posterior of sigma and tau, as the nodes of a quadrature rule."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bayeslin.gaussian.marginal import Marginal
-from bayeslin.gaussian.quadrature import Grid
-from bayeslin.model.namespace import special
-from bayeslin.posteriors.base import Intervals, Values
+from bayeslin.model.base import Model
+from bayeslin.model.distributions.quadrature import Grid
+from bayeslin.model.namespace import Array, Values, special
+from bayeslin.posteriors.base import Intervals
 
 EVEN = (np.arange(400) + 0.5) / 400  # probabilities that stand in for uniform draws
 
@@ -43,24 +44,24 @@ class Scales(NamedTuple):
             return float(terms.sum() * math.exp(power * (power + 2) / (4 * (self.df - 2))))
         return float(terms.sum() * (self.df / 2) ** (power / 2) * math.exp(ratio))
 
-    def estimates(self, model: Any) -> Values:
+    def estimates(self, model: Model) -> Values:
         """The means, or the median of one that has none."""
         found = {name: self._moment(name, 1) for name in model.hypers}
         for name, mean in found.items():
-            if mean == np.inf or name in model.meanless:
+            if mean == np.inf or name in model.has_no_mean:
                 found[name] = float(self.quantile(name, np.array([0.5]))[0])
         found |= {name: hyper for name, hyper in model.hypers.items() if name in model.fixed}
         return found | ({"sigma": 0.0} if self.marginal.collapses else {})
 
-    def sds(self, model: Any) -> Values:
+    def sds(self, model: Model) -> Values:
         found = {}
         for name in model.hypers:
             mean, square = self._moment(name, 1), self._moment(name, 2)
-            endless = square == np.inf or name in model.meanless
+            endless = square == np.inf or name in model.has_no_mean
             found[name] = np.inf if endless else math.sqrt(max(square - mean**2, 0))
         return found | ({"sigma": 0.0} if self.marginal.collapses else {})
 
-    def intervals(self, model: Any, level: float) -> dict[str, Intervals]:
+    def intervals(self, model: Model, level: float) -> dict[str, Intervals]:
         tails = np.array([1 - level, 1 + level]) / 2
         ends = {name: self.quantile(name, tails) for name in model.hypers}
         ends |= {"sigma": np.zeros(2)} if self.marginal.collapses else {}
@@ -73,7 +74,7 @@ class Scales(NamedTuple):
             return self._sigma_given(self.tau[:1], q[None])[0]
         return np.quantile(self._sigma_given(self.quantile("tau", EVEN), EVEN[None]), q)
 
-    def draw(self, count: int, rng: np.random.Generator) -> tuple[Any, Any]:
+    def draw(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """Independent draws of sigma and tau."""
         tau, q = self.quantile("tau", rng.random(count)), rng.random(count)
         if not self.tau_grid:

@@ -4,20 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayeslin.data.rows import Rows, Unseen, blocks
+from bayeslin.data.rows import Rows, Unseen, blocks, rows_at
 from bayeslin.posteriors.base import Posterior
 from bayeslin.posteriors.draws import LinearDraws
 
 
-def widened(posterior: Posterior, rows: Rows) -> Rows:
+def with_unseen_variance(posterior: Posterior, rows: Rows) -> Rows:
     """The rows, with the weights of those that have an unseen level lowered to match.
 
     Such a row holds the training shares in place of indicators. Its effect is taken to vary as
     that of a level drawn by those shares.
     """
-    if not (rows.unseen and posterior.has_spread):
+    if not (rows.unseen and posterior.has_spread and "sigma" in posterior.estimates):
         return rows
-    if isinstance(posterior, LinearDraws) and posterior.model.basis:
+    if isinstance(posterior, LinearDraws) and posterior.model.coefficients.basis:
         variance = np.zeros(len(rows))
         for unseen in rows.unseen:
             variance[unseen.rows] += _of_effects(posterior, unseen)
@@ -74,7 +74,9 @@ def _curved(posterior: Posterior, X: np.ndarray, columns: list[int]) -> np.ndarr
     for part in blocks(len(X), len(levels) * X.shape[1]):
         shares, each = X[part, columns], np.repeat(X[part, None], len(levels), axis=1)
         each[..., columns] = levels
-        means = posterior.mean(each.reshape(-1, X.shape[1])).reshape(len(each), -1)
+        means = posterior.mean(rows_at(each.reshape(-1, X.shape[1]))).reshape(len(each), -1)
         shares = np.column_stack([shares, 1 - shares.sum(axis=1)])
-        variance[part] = np.sum(shares * (means - posterior.mean(X[part])[:, None]) ** 2, axis=1)
+        variance[part] = np.sum(
+            shares * (means - posterior.mean(rows_at(X[part]))[:, None]) ** 2, axis=1
+        )
     return variance

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayeslin.errors import UnsupportedError
-from bayeslin.model.likelihoods import NormalNoise
+from bayeslin.model.families.noise import Noise
 from bayeslin.posteriors.base import Posterior
 from bayeslin.results.summary import Table
 
@@ -13,13 +13,13 @@ DISCOUNTED = 0.5  # of the weight of a row that lies on the fit
 def discounted_rows(posterior: Posterior) -> Table:
     """The training rows that count for less than half, at the estimates, least trusted first."""
     model, estimates = posterior.model, posterior.estimates
-    if isinstance(model.likelihood, NormalNoise):
+    if model.likelihood.is_normal or not isinstance(model.likelihood, Noise):
         raise UnsupportedError(
             "Normal noise gives every row its full weight. Fit with likelihood='student_t' or "
             "'huber' to discount outliers, or find them with bl.check."
         )
     rows, values = model.design.rows, {name: estimates[name] for name in model.likelihood.hypers()}
-    fitted = posterior.mean(rows.X)
+    fitted = posterior.mean(rows)
     z = (rows.y - fitted) * np.sqrt(rows.weights) / max(estimates["sigma"], 1e-100)
     weights = model.likelihood.row_weights(np.append(z, 0), **values)
     columns = {

@@ -1,5 +1,6 @@
 """The one result type: the same object under every prior and method."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -9,9 +10,11 @@ import numpy as np
 from bayeslin.data.rows import Rows
 from bayeslin.data.table import is_dask
 from bayeslin.errors import InputError, UnsupportedError, counted, flag, fraction, whole
+from bayeslin.model.base import Model
 from bayeslin.model.hyperparameters import statement
-from bayeslin.posteriors.base import Posterior, Values
-from bayeslin.posteriors.unseen import widened
+from bayeslin.model.namespace import Values
+from bayeslin.posteriors.base import Posterior
+from bayeslin.posteriors.unseen import with_unseen_variance
 from bayeslin.results import prediction
 
 MAX_SAMPLED = 500_000_000  # draws times rows: 4 GB
@@ -32,7 +35,7 @@ class Fit:
     seed: int
 
     @property
-    def model(self) -> Any:
+    def model(self) -> Model:
         """The prior and likelihood, with every default filled in."""
         return self.posterior.model
 
@@ -59,6 +62,10 @@ class Fit:
     @property
     def sigma(self) -> float:
         """The estimate of the noise's scale in a row of weight 1."""
+        if "sigma" not in self.model.parameters:
+            raise UnsupportedError(
+                f"The likelihood {self.model.likelihood} has no sigma. See summary."
+            )
         return float(self.posterior.estimates["sigma"])
 
     @property
@@ -124,6 +131,14 @@ class Fit:
 
         return draws_table(self.posterior)
 
+    def program(self) -> Callable[[], None]:
+        """The model as a NumPyro program of no arguments, to read, run or build on.
+
+        It records `coef` and the other parameters under the names and in the units of `idata`.
+        Call `numpyro.enable_x64()` before running it.
+        """
+        return self.model.program()
+
     def describe(self) -> list[str]:
         """The model, a line for each prior or fixed value that the method really used."""
         lines = self.model.describe()
@@ -180,13 +195,15 @@ class Fit:
     ) -> np.ndarray:
         """Posterior predictive draws, (draws, rows), joint across the rows."""
         rows = self._new_rows(X, None, weights, flag("noise", noise))
-        draws = self.posterior.chains.values["sigma"].size if self.posterior.has_draws else 1000
+        draws = self.posterior.chains.count if self.posterior.has_draws else 1000
         if draws * len(rows) > MAX_SAMPLED:
             raise InputError(
                 f"{draws:,} draws of {len(rows):,} rows pass the limit of {MAX_SAMPLED:,} "
                 "numbers. Use predict, which keeps only summaries, or sample fewer rows at a time."
             )
-        drawn = self.posterior.sample(widened(self.posterior, rows), bool(noise), self._rng(seed))
+        drawn = self.posterior.sample(
+            with_unseen_variance(self.posterior, rows), bool(noise), self._rng(seed)
+        )
         return rows.padded(drawn)
 
     def score(self, X: Any, y: Any = None, weights: Any = None) -> Any:

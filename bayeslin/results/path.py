@@ -1,12 +1,15 @@
 """The modes along a range of penalties."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayeslin.errors import UnsupportedError, counted
 from bayeslin.results.fit import Fit
+
+if TYPE_CHECKING:
+    from bayeslin.inference.path import Modes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +33,13 @@ class Path:
     column_sd: np.ndarray
     l1_ratio: float
     validation: tuple[np.ndarray, np.ndarray, Fit] | None = None  # error, error_se and best
+
+    @classmethod
+    def of(cls, modes: "Modes", seed: int) -> "Path":
+        penalties, coef, intercept, model, l1_ratio, validation = modes
+        names, sd = list(model.design.encoder.names), model.scaling.sd
+        best = validation and (*validation[:2], Fit(validation[2], "map", seed))
+        return cls(penalties, coef, intercept, names, sd, l1_ratio, best)
 
     @property
     def error(self) -> np.ndarray:

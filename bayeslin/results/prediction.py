@@ -8,7 +8,7 @@ import numpy as np
 from bayeslin.data.rows import Rows
 from bayeslin.errors import InputError
 from bayeslin.posteriors.base import Posterior
-from bayeslin.posteriors.unseen import widened
+from bayeslin.posteriors.unseen import with_unseen_variance
 
 COVERAGE_LEVELS = (50, 80, 95)
 
@@ -55,21 +55,11 @@ class Prediction:
         return self.to_frame()._repr_html_()
 
 
-def means(posterior: Posterior, rows: Rows) -> np.ndarray:
-    """The mean at each row, which costs far less than its interval."""
-    if "coef" in posterior.estimates:  # a product, which a sparse X does by itself
-        return posterior.mean(rows.X)
-    mean = np.empty(len(rows))
-    for which, mixture in posterior.predictive(rows, noise=False):
-        mean[which] = mixture.mean
-    return mean
-
-
 def predict(posterior: Posterior, rows: Rows, level: float, noise: bool) -> Prediction:
     if not posterior.has_spread:
-        return Prediction(means(posterior, rows), posterior.lacks("intervals"), rows.index)
+        return Prediction(posterior.mean(rows), posterior.lacks("intervals"), rows.index)
     mean, spread = np.empty(len(rows)), np.empty((3, len(rows)))
-    for which, mixture in posterior.predictive(widened(posterior, rows), noise):
+    for which, mixture in posterior.predictive(with_unseen_variance(posterior, rows), noise):
         mean[which], spread[0, which] = mixture.mean, mixture.sd
         spread[1:, which] = mixture.interval(level)
     return Prediction(mean, spread, rows.index)
@@ -78,11 +68,13 @@ def predict(posterior: Posterior, rows: Rows, level: float, noise: bool) -> Pred
 def score(posterior: Posterior, rows: Rows) -> dict[str, float]:
     if not len(rows):
         raise InputError("There are no rows to score. Give at least one.")
-    mean = np.empty(len(rows)) if posterior.has_spread else means(posterior, rows)
+    mean = np.empty(len(rows)) if posterior.has_spread else posterior.mean(rows)
     calibration = {}
     if posterior.has_spread:
         log_density, rank = np.empty((2, len(rows)))
-        for which, mixture in posterior.predictive(widened(posterior, rows), noise=True):
+        for which, mixture in posterior.predictive(
+            with_unseen_variance(posterior, rows), noise=True
+        ):
             y = rows.y[which]
             mean[which], rank[which] = mixture.mean, mixture.cdf(y)
             log_density[which] = mixture.log_density(y)

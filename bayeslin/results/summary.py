@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeslin.model.linear import ON_BASIS
-from bayeslin.posteriors.base import Posterior, Values
+from bayeslin.model.namespace import Values
+from bayeslin.posteriors.base import Posterior
 from bayeslin.posteriors.draws import Draws
 
-ORDER = ("intercept", "coef")  # the other parameters follow, as the method lists them
 FORMATS = {"p_positive": "{:.3f}", "r_hat": "{:.3f}", "ess": "{:.0f}"}
 SHOWN_ROWS = 60
 
@@ -38,15 +37,6 @@ class Table(pd.DataFrame):
         return f"<div><p>{header}</p>{self.to_html(border=0, **self._style())}{notes}</div>"
 
 
-def learned(posterior: Posterior) -> list[str]:
-    """The parameters that the fit learned, in the order of a table."""
-    names, hidden = (
-        dict.fromkeys([*ORDER, *posterior.estimates]),
-        {*posterior.model.fixed, ON_BASIS},
-    )
-    return [name for name in names if name in posterior.estimates and name not in hidden]
-
-
 def summary_table(posterior: Posterior, level: float, diagnose: bool = False) -> Table:
     model, estimates = posterior.model, posterior.estimates
     columns: dict[str, Values] = {"estimate": estimates}
@@ -58,10 +48,14 @@ def summary_table(posterior: Posterior, level: float, diagnose: bool = False) ->
     if "coef" in estimates:
         columns["per_sd"] = {"coef": estimates["coef"] * model.scaling.sd}
     if intervals:
-        columns["p_positive"] = {n: intervals[n].positive for n in ORDER if n in intervals}
+        columns["p_positive"] = {
+            n: each.positive
+            for n, each in intervals.items()
+            if model.parameters[n].support == "real"
+        }
     if diagnose and isinstance(posterior, Draws):
         columns |= posterior.diagnostics
-    labels = {name: model.labels(name) for name in learned(posterior)}
+    labels = {name: model.labels(name) for name in posterior.model.learned}
 
     def stacked(values: Values) -> np.ndarray:
         parts = [np.broadcast_to(values.get(name, np.nan), len(labels[name])) for name in labels]
@@ -72,7 +66,7 @@ def summary_table(posterior: Posterior, level: float, diagnose: bool = False) ->
 
 
 def draws_table(posterior: Posterior) -> pd.DataFrame:
-    values, names = posterior.chains.values, learned(posterior)
+    values, names = posterior.chains.values, posterior.model.learned
     draws = np.concatenate([np.atleast_3d(values[name]) for name in names], axis=2)
     index = pd.MultiIndex.from_product([range(n) for n in draws.shape[:2]], names=["chain", "draw"])
     columns = [label for name in names for label in posterior.model.labels(name)]

@@ -6,9 +6,10 @@ import numpy as np
 import xarray as xr
 
 from bayeslin.data.rows import Rows
-from bayeslin.model.linear import ON_BASIS
-from bayeslin.posteriors.base import Posterior, Values
-from bayeslin.results.summary import learned
+from bayeslin.gp.model import GPModel
+from bayeslin.model.base import Model
+from bayeslin.model.namespace import Values
+from bayeslin.posteriors.base import Posterior
 
 POINTWISE_CELLS = 20_000_000  # draws times rows: 160 MB for each of two groups
 POINTWISE_WORK = 1e12  # a Gaussian process of about 570 rows, factored at each of 4,000 draws
@@ -17,10 +18,10 @@ SAMPLE_DIMS = ("chain", "draw")
 
 def tree_of(posterior: Posterior, rng: np.random.Generator) -> xr.DataTree:
     model, chains = posterior.model, posterior.chains
-    names, shape = list(model.design.encoder.names), chains.values["sigma"].shape
-    drawn = {name: chains.values[name] for name in learned(posterior) if chains.values[name].size}
+    shape = chains.shape
+    drawn = {name: chains.values[name] for name in model.learned if chains.values[name].size}
     groups = {
-        "posterior": _group(drawn, "feature", names),
+        "posterior": _parameter_group(model, drawn),
         "sample_stats": _group({"diverging": np.zeros(shape, bool)} | chains.stats, "", None),
     }
     if log_priors := model.log_priors(chains.values):
@@ -30,7 +31,7 @@ def tree_of(posterior: Posterior, rng: np.random.Generator) -> xr.DataTree:
         rows = _repeated(model.design.rows, POINTWISE_CELLS // draws)
         labels = row_labels(rows)
         groups["observed_data"] = xr.Dataset({"y": ("row", rows.y)}, {"row": labels})
-        affordable = model.kind != "gp" or draws * work_of(model) <= POINTWISE_WORK
+        affordable = not isinstance(model, GPModel) or draws * work_of(model) <= POINTWISE_WORK
         if affordable and draws * len(rows) <= POINTWISE_CELLS:
             counts = model.design.rows.counts if len(rows) == len(model.design.rows) else 1.0
             pointwise = {
@@ -44,15 +45,23 @@ def tree_of(posterior: Posterior, rng: np.random.Generator) -> xr.DataTree:
 
 def prior_tree(model: Any, values: Values, rows: Rows, y: np.ndarray) -> xr.DataTree:
     """Prior draws, each (draws, ...), as one chain."""
-    hidden = {*model.fixed, ON_BASIS}
-    drawn = {name: v[None] for name, v in values.items() if name not in hidden and v.size}
+    drawn = {name: values[name][None] for name in model.learned if values[name].size}
     labels = row_labels(rows)
     groups = {
-        "prior": _group(drawn, "feature", list(model.design.encoder.names)),
+        "prior": _parameter_group(model, drawn),
         "prior_predictive": _group({"y": y[None]}, "row", labels),
         "observed_data": xr.Dataset({"y": ("row", rows.y)}, {"row": labels}),
     }
     return xr.DataTree.from_dict(groups)
+
+
+def _parameter_group(model: Model, values: Values) -> xr.Dataset:
+    """Each parameter's draws, along its own labelled dimension."""
+    parameters = [model.parameters[name] for name in values]
+    groups = [
+        _group({p.name: values[p.name]}, p.dimension or "", list(p.coordinates)) for p in parameters
+    ]
+    return xr.merge(groups, join="exact", compat="no_conflicts", combine_attrs="override")
 
 
 def _group(values: Values, dim: str, labels: Any) -> xr.Dataset:

@@ -9,11 +9,12 @@ from support import regression
 
 import bayeslin as bl
 from bayeslin.data.design import read_design
+from bayeslin.gaussian.priors import priors_of
 from bayeslin.gaussian.sampling.start import locate
 from bayeslin.gaussian.sampling.target import parameters, target_of
 from bayeslin.gaussian.system import system_of
+from bayeslin.model.families.normal import NormalNoise
 from bayeslin.model.hyperparameters import is_fixed
-from bayeslin.model.likelihoods import NormalNoise
 from bayeslin.model.linear import LinearModel
 from bayeslin.model.program import linear_program
 
@@ -41,7 +42,7 @@ def gaps(prior, shape, intercept=True, sigma=None, standardize=True):
         design = read_design(X, y, weights=design.rows.weights)
     model = LinearModel.build(design, prior, NormalNoise(), intercept, sigma, standardize)
     system, form = target_of(system_of(model), None, 0.85)
-    priors, rows = model.priors, design.rows
+    priors, rows = priors_of(model), design.rows
     idle = np.zeros(form.size, dtype=bool)
     idle[:3] = is_fixed(priors.sigma), is_fixed(priors.tau), intercept is False
 

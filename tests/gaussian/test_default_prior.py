@@ -10,6 +10,7 @@ from scipy import stats
 from support import assert_draws_match, assert_same_posterior, in_new_process, plain_draws
 
 import bayeslin as bl
+from bayeslin.gaussian.priors import priors_of
 
 
 def lone_effect(rng, rows=1000, columns=100, size=0.3):
@@ -38,7 +39,7 @@ def test_the_posterior_and_evidence_are_those_of_the_priors_that_it_chose(rng):
     assert fit.model.wide_names == ["x0"]
     taus = np.geomspace(1e-5, 1e2, 400)
     sds = taus[:, None] / np.sqrt(np.mean(X**2, axis=0))
-    sds[:, 0] = fit.model.priors.widths[0]
+    sds[:, 0] = priors_of(fit.model).widths[0]
     covs = np.eye(30) + (X * sds[:, None] ** 2) @ X.T
     joint = [stats.multivariate_normal(cov=cov).pdf(y) for cov in covs]
     mass = joint * stats.halfcauchy(scale=12**-0.5).pdf(taus) * taus * np.log(taus[1] / taus[0])

@@ -12,10 +12,8 @@ from scipy import stats
 from bayeslin.gaussian.sampling import sweep
 from bayeslin.gaussian.sampling.coordinates import Axis
 from bayeslin.gaussian.sampling.local_scales import Hypers
-from bayeslin.gaussian.scale_mixture import Mixing, Ridge
-from bayeslin.model.hyperparameters import HalfStudentT, InverseChi
-from bayeslin.model.priors.horseshoe import LocalShrinkage
-from bayeslin.model.priors.shrinkage import Shrinkage
+from bayeslin.gaussian.sampling.ridge import Ridge
+from bayeslin.model.distributions.standard import HalfStudentT, InverseChi
 
 DRAWS, COLUMNS = 20_000, 4
 MIXINGS = {
@@ -62,12 +60,12 @@ def experiment(prior, kernel, rows):
     before = sweep.State(np.log([sigma, sigma * tau, slab]).T, np.log(local), w, steps, steps)
 
     def move_one(each):
-        state, b, luck = each
+        state, b, uniforms = each
         ridge = Ridge(jax.numpy.array(A.T), b, rows, A.T @ A if rows >= COLUMNS else None)
         target = sweep.Target(
             ridge, mixing, hypers, ones / 2, ones, jax.numpy.array(partners), moves, moves
         )
-        return KERNELS[kernel](target, state, luck)
+        return KERNELS[kernel](target, state, uniforms)
 
     # Large batches of LAPACK calls can deadlock JAX 0.10's thread pool.
     moved = jax.jit(lambda *every: jax.lax.map(move_one, every, batch_size=50))

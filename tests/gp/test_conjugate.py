@@ -14,7 +14,7 @@ from support import assert_draws_match
 
 import bayeslin as bl
 from bayeslin.gp.kernels.standard import RBF, Constant, Linear, Matern, Periodic, RationalQuadratic
-from bayeslin.model.likelihoods import StudentT
+from bayeslin.model.families.student_t import StudentT
 
 PAIRS = {
     "rbf": (RBF([0.7, 2], 3), 3 * sk.RBF([0.7, 2]), 2),

@@ -9,7 +9,7 @@ from support import assert_same_posterior, plain_draws, regression
 
 import bayeslin as bl
 from bayeslin.inference import gibbs as sampler
-from bayeslin.model.hyperparameters import HalfStudentT
+from bayeslin.model.distributions.standard import HalfStudentT
 
 
 def tame(name, draws):

@@ -14,7 +14,7 @@ from support import regression
 
 import bayeslin as bl
 from bayeslin.gaussian.objective import objective_of
-from bayeslin.model.priors.shrinkage import Shrinkage
+from bayeslin.gaussian.priors import priors_of
 from bayeslin.model.program import linear_program
 
 SPARSE = ["auto", "coordinate", "proximal", "owlqn", "svi"]
@@ -207,7 +207,7 @@ def test_an_exact_wide_lasso_is_the_interpolation_of_least_l1_norm():
 def test_the_program_the_objective_and_the_system_differ_by_a_constant(rng, prior):
     (X, y), weights, counts = regression(), rng.uniform(0.5, 2, 60), rng.integers(1, 3, 60)
     model = mode(X, y, "auto", prior=prior, sigma=1.3, weights=weights, counts=counts).model
-    objective, priors, gaps = objective_of(model), model.priors, []
+    objective, priors, gaps = objective_of(model), priors_of(model), []
     system = objective.system
     for w in rng.normal(size=(4, 3)):
         intercept, coef = system.coefficients(w)

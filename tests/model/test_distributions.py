@@ -6,7 +6,7 @@ import numpyro.distributions as dist
 import pytest
 
 from bayeslin.errors import InputError
-from bayeslin.model.distributions import DISTRIBUTIONS, Dormant, from_table, to_table
+from bayeslin.model.distributions.stated import DISTRIBUTIONS, from_table, to_table
 from bayeslin.model.hyperparameters import bounds, log_prior
 
 VALUES = {"loc": 0.25, "scale": 1.5, "df": 5.0, "rate": 2.5, "low": 0.125, "high": 3.0}

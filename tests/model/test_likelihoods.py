@@ -5,7 +5,7 @@ import pytest
 from scipy import integrate, stats
 
 import bayeslin as bl
-from bayeslin.model.hyperparameters import InverseChi
+from bayeslin.model.distributions.standard import InverseChi
 
 Z = np.array([-30, -2, -0.3, 0, 1, 1.4, 7.0])
 

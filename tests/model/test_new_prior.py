@@ -9,7 +9,7 @@ from support import assert_draws_match, regression
 
 import bayeslin as bl
 from bayeslin.catalog import PRIORS
-from bayeslin.model.priors.base import Scaled
+from bayeslin.model.priors.scaled import Scaled
 
 X, Y = regression(rows=12, columns=1)
 

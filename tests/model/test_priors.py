@@ -6,8 +6,8 @@ from scipy import integrate, special, stats
 
 import bayeslin as bl
 from bayeslin.catalog import resolve_prior
-from bayeslin.model.hyperparameters import HalfStudentT
-from bayeslin.model.priors.shrinkage import Shrinkage, log_normalizer
+from bayeslin.model.distributions.standard import HalfStudentT
+from bayeslin.model.priors.elastic_net import log_normalizer
 
 W = np.linspace(-3, 3, 7)
 

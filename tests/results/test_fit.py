@@ -7,7 +7,7 @@ from scipy import stats
 from support import regression
 
 import bayeslin as bl
-from bayeslin.model.likelihoods import NormalNoise
+from bayeslin.model.families.normal import NormalNoise
 from bayeslin.posteriors.mixture import Mixture
 
 NAMES = ["a", "<b>", "sigma", "d"]

@@ -9,7 +9,8 @@ from typing import Any
 import pandas as pd
 
 from bayeslin.data.files.options import Options
-from bayeslin.data.files.pieces import ROW, Piece
+from bayeslin.data.files.pieces import Piece
+from bayeslin.data.files.totals import ROW
 from bayeslin.errors import InputError
 
 

@@ -9,7 +9,8 @@ import pandas as pd
 
 from bayeslin.data.files.layout import names_in
 from bayeslin.data.files.options import Options
-from bayeslin.data.files.pieces import ROW, Piece
+from bayeslin.data.files.pieces import Piece
+from bayeslin.data.files.totals import ROW
 from bayeslin.errors import InputError, listing, unknown
 
 Sheet = list[list[object]]  # from the cell A1, with "" for an empty one

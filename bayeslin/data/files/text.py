@@ -19,7 +19,8 @@ from bayeslin.data.files.dates import are_dotted_months, as_dates
 from bayeslin.data.files.layout import names_in, uneven
 from bayeslin.data.files.numbers import marks_that_fit
 from bayeslin.data.files.options import MISSING_MARKS, OTHER_MARK, SPACES, Options
-from bayeslin.data.files.pieces import ROW, Piece, named
+from bayeslin.data.files.pieces import Piece, named
+from bayeslin.data.files.totals import ROW
 from bayeslin.data.notation import are_codes
 from bayeslin.errors import InputError
 

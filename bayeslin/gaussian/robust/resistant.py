@@ -18,11 +18,14 @@ import numpy as np
 from bayeslin.data.design import Design
 from bayeslin.data.repeats import distinct_rows
 from bayeslin.data.rows import Rows
+from bayeslin.gaussian.priors import priors_of
 from bayeslin.gaussian.robust.weighted import WeightedFit, deviation, median, rounding
 from bayeslin.gaussian.system import system_of
-from bayeslin.model.likelihoods import NormalNoise
+from bayeslin.model.distributions import standard as dist
+from bayeslin.model.families.normal import NormalNoise
 from bayeslin.model.linear import LinearModel
-from bayeslin.model.priors.base import Flat, Normal
+from bayeslin.model.priors.base import LinearPrior
+from bayeslin.model.priors.elastic_net import Normal
 
 FAR = 3.0  # in sds of the held-out residuals
 HALVING_STEPS = 3
@@ -58,7 +61,7 @@ _found: WeakKeyDictionary[Design, tuple[list[int], Resistant]] = WeakKeyDictiona
 
 def resistant_fit(model: LinearModel) -> Resistant:
     """Whatever the model's prior is, the columns that it shrinks get a ridge of learned tau."""
-    design, free = model.design, model.priors.free.tolist()
+    design, free = model.design, priors_of(model).free.tolist()
     if design not in _found or _found[design][0] != free:
         _found[design] = free, _search(model)
     return _found[design][1]
@@ -139,18 +142,20 @@ def _grown(model: LinearModel, now: Resistant) -> Resistant:
 
 def as_ridge(model: LinearModel) -> LinearModel:
     """The model of the same rows and free columns, with normal noise and a plain ridge prior."""
-    design, prior = model.design, model.prior
-    if not isinstance(prior, Flat):
-        prior = Normal(free=prior.free_columns(len(design.encoder.names)))
+    design, term = model.design, model.coefficients
+    prior: LinearPrior = model.prior
+    if not prior.is_flat:
+        prior = Normal(free=prior.flat_columns(design.encoder).tolist())
     # Only where no rows are left to learn sigma from is the model's own sigma needed.
-    sigma = None if system_of(model).dof > 0 else model.priors.sigma
-    intercept = model.priors.intercept is not False
+    sigma = None if system_of(model).dof > 0 else model.hypers["sigma"]
+    intercept = dist.Flat() if model.intercept.is_present else 0.0
     ridge = LinearModel.build(design, prior, NormalNoise(), intercept, sigma, True)
-    if not model.priors.is_wide.any():
-        return ridge
     # The default prior is a ridge already, and keeps the columns that it has widened.
-    priors = model.priors._replace(sigma=ridge.priors.sigma, intercept=intercept)
-    return replace(ridge, priors=priors, basis=model.basis)
+    return (
+        replace(ridge, coefficients=term, sigma_guess=model.sigma_guess)
+        if len(term.wide)
+        else ridge
+    )
 
 
 def _starts(model: LinearModel) -> Iterator[np.ndarray]:

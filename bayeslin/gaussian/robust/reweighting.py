@@ -8,25 +8,27 @@ so the climb starts both from a fit of high breakdown and from plain ridge regre
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from bayeslin.errors import (
-    ConvergenceWarning,
-    DataWarning,
     UnsupportedError,
     counted,
+    doubted,
     listing,
     warn,
 )
 from bayeslin.gaussian.objective import Objective, objective_of
+from bayeslin.gaussian.priors import noise_of, priors_of, with_normal_prior
 from bayeslin.gaussian.robust.resistant import Resistant, resistant_fit
 from bayeslin.gaussian.robust.weighted import WeightedFit, residuals_at, rounding, weighted
 from bayeslin.gaussian.system import system_of
-from bayeslin.model.hyperparameters import Hyper, ScaleFree, bounds, is_fixed, log_prior
-from bayeslin.model.linear import LinearModel, with_normal_prior
+from bayeslin.model.distributions.standard import ScaleFree
+from bayeslin.model.families.noise import Noise
+from bayeslin.model.hyperparameters import Hyper, bounds, is_fixed, log_prior
+from bayeslin.model.linear import LinearModel
+from bayeslin.model.priors.density import GlobalLocal
 
 SETTLED = 1e-9  # in sigmas
 ROUGHLY_SETTLED = 1e-3  # near enough to a mode to weigh it
@@ -55,20 +57,23 @@ class Settled(NamedTuple):
     notes: tuple[str, ...] = ()
 
     @property
+    def noise(self) -> Noise:
+        return noise_of(self.model)
+
+    @property
     def rms(self) -> np.ndarray:
         return np.hypot(self.z, self.z_sd)
 
     @property
     def weights(self) -> np.ndarray:
-        return self.model.likelihood.row_weights(self.rms, **self.values)
+        return self.noise.row_weights(self.rms, **self.values)
 
     def reweighted(self, **changes: Hyper) -> LinearModel:
         """The model with normal noise that touches this one here, with these priors changed."""
         return weighted(self.model, self.weights, **changes)
 
-    def warned(self, message: str, category: type[Warning] = DataWarning) -> "Settled":
-        warn(message, category)
-        return self._replace(notes=(*self.notes, message))
+    def noted(self, *notes: str) -> "Settled":
+        return self._replace(notes=(*self.notes, *notes))
 
 
 def settle(model: LinearModel, likeliest: bool = False) -> Settled:
@@ -81,8 +86,9 @@ def settle(model: LinearModel, likeliest: bool = False) -> Settled:
 
 def _settle(model: LinearModel, resistant: Resistant, likeliest: bool) -> Settled:
     system_of(model).require_independent()
-    is_held = model.likelihood.holds_sigma and "sigma" in model.fixed
-    is_flexible = resistant.is_wide and (model.is_horseshoe or not is_fixed(model.priors.tau))
+    is_held = noise_of(model).holds_sigma and "sigma" in model.fixed
+    is_global_local = isinstance(model.coefficients.density, GlobalLocal)
+    is_flexible = resistant.is_wide and (is_global_local or not is_fixed(priors_of(model).tau))
     if is_held and is_flexible and (far := model.design.rows.counts @ resistant.far):
         raise UnsupportedError(
             f"So many columns can fit the {counted(far, 'outlier')}, and Huber's tails are too "
@@ -90,7 +96,7 @@ def _settle(model: LinearModel, resistant: Resistant, likeliest: bool) -> Settle
         )
     # Heavy tails keep the first start away from the outliers, and light ones keep the second near.
     starts = [_start(model, resistant.fit, resistant.first_sigma, df=2.5)]
-    if not model.likelihood.is_log_concave:
+    if not noise_of(model).is_log_concave:
         plain = WeightedFit.of(with_normal_prior(model), np.ones(len(model.design.rows)))
         starts.append(_start(model, plain, plain.sigma, df=30.0))
     modes = [_climb(start, likeliest, ROUGHLY_SETTLED) for start in starts]
@@ -103,20 +109,24 @@ def _settle(model: LinearModel, resistant: Resistant, likeliest: bool) -> Settle
     if not best.converged:
         return _unsettled(best)
     if any(_is_rival(best, other) for other in others):
-        return best.warned(
-            "The posterior has several modes, which take different rows for outliers, and this "
-            "fit describes only the largest. See its outliers with fit.discounted(), and correct "
-            "or drop the rows that are wrong, or add a column that tells the two groups apart.",
-            ConvergenceWarning,
+        return best.noted(
+            *doubted(
+                "The posterior has several modes, which take different rows for outliers, and this "
+                "fit describes only the largest. See its outliers with fit.discounted(), and correct "
+                "or drop the rows that are wrong, or add a column that tells the two groups apart."
+            ),
         )
-    return best.warned(_pulled_message(model, resistant)) if _is_pulled(best, resistant) else best
+    if not _is_pulled(best, resistant):
+        return best
+    warn(message := _pulled_message(model, resistant))
+    return best.noted(message)
 
 
 def _start(model: LinearModel, fit: WeightedFit, sigma: float, df: float) -> Settled:
     """This fit, with this sigma and df wherever the model leaves them to be learned."""
-    hypers = model.likelihood.hypers()
+    hypers = priors_of(model).noise
     values = {n: h if is_fixed(h) else float(np.clip(df, *bounds(h))) for n, h in hypers.items()}
-    sigma = model.priors.sigma if is_fixed(model.priors.sigma) else sigma
+    sigma = given if is_fixed(given := model.hypers["sigma"]) else sigma
     return Settled(model, sigma, fit.tau, values, fit.residuals / sigma)
 
 
@@ -127,7 +137,7 @@ def _climb(now: Settled, likeliest: bool, tolerance: float) -> Settled:
     for _ in range(MAX_ROUNDS):
         fit = WeightedFit.of(guide, now.weights)
         sigma, log_mass = fit.sigma, _log_mass(now, fit, likeliest)
-        if likeliest and isinstance(model.priors.sigma, ScaleFree):
+        if likeliest and isinstance(model.hypers["sigma"], ScaleFree):
             sigma *= np.sqrt(fit.marginal.system.dof / model.n)
         if fit.marginal.collapses or sigma <= floor:
             z = fit.residuals / floor
@@ -143,8 +153,7 @@ def _climb(now: Settled, likeliest: bool, tolerance: float) -> Settled:
 
 def posterior_near(likeliest: Settled) -> Settled:
     """The posterior around a maximum of the likelihood, with the likelihood's values fixed."""
-    model = likeliest.model
-    fixed = replace(model, likelihood=replace(model.likelihood, **likeliest.values))
+    fixed = likeliest.model.with_hypers(**likeliest.values)
     return _climb(likeliest._replace(model=fixed), False, ROUGHLY_SETTLED)
 
 
@@ -152,13 +161,13 @@ def _log_mass(now: Settled, fit: WeightedFit, likeliest: bool) -> float:
     """The evidence of the weighted fit, and each row's density over the normal that touches it."""
     model, system = now.model, fit.marginal.system
     if likeliest:  # which goes by height alone
-        logs = model.likelihood.log_density(now.z, **now.values) - np.log(now.sigma)
+        logs = now.noise.log_density(now.z, **now.values) - np.log(now.sigma)
         return float(model.design.rows.counts @ logs)
-    gaps = model.likelihood.log_density(now.rms, **now.values) + fit.weights * now.rms**2 / 2
+    gaps = now.noise.log_density(now.rms, **now.values) + fit.weights * now.rms**2 / 2
     total = fit.marginal.spectrum.log_evidence(fit.sigma, fit.penalty, system.dof)
     total += system.log_volume + model.design.rows.counts @ gaps
     values = {"sigma": fit.sigma, "tau": fit.tau} | now.values
-    for name, hyper in (system.model.hypers | model.likelihood.hypers()).items():
+    for name, hyper in (system.model.hypers | priors_of(model).noise).items():
         if not is_fixed(hyper):
             total += log_prior(hyper, np.float64(values[name])) + np.log(values[name])
     return float(total)
@@ -192,7 +201,7 @@ def _pulled_message(model: LinearModel, resistant: Resistant) -> str:
     rows = model.design.rows
     worst = np.argsort(-np.abs(resistant.fit.residuals) * resistant.far)[: resistant.far.sum()]
     named = listing(rows.take(worst).index, 5)
-    heavier = "'student_t'" if model.likelihood.is_log_concave else "bl.StudentT(df=1)"
+    heavier = "'student_t'" if noise_of(model).is_log_concave else "bl.StudentT(df=1)"
     return (
         "Most rows agree on another fit. Outliers can pull even a robust fit away if they are "
         f"many, or lie far out among the columns, and these rows did: {named}. Correct or drop "
@@ -208,7 +217,7 @@ def robust_objective(
     # A mode needs tau set first. Outliers would drive it to fit them, or to fit nothing.
     resistant, w = resistant_fit(model), None
     tau = WeightedFit.of(model, resistant.fit.weights).tau
-    given_tau = replace(model, priors=model.priors._replace(tau=tau))
+    given_tau = model.with_hypers(tau=tau)
     now = _settle(given_tau, resistant, likeliest=False)._replace(model=model)
     for _ in range(MAX_ROUNDS):
         objective = objective_of(now.reweighted(sigma=now.sigma, tau=now.tau))
@@ -231,10 +240,11 @@ def _jitter(model: LinearModel) -> float:
 
 
 def _unsettled(now: Settled) -> Settled:
-    return now.warned(
-        f"The row weights have not converged after {MAX_ROUNDS:,} rounds. "
-        "Fix sigma= or the likelihood's df=, or use method='nuts'.",
-        ConvergenceWarning,
+    return now.noted(
+        *doubted(
+            f"The row weights have not converged after {MAX_ROUNDS:,} rounds. "
+            "Fix sigma= or the likelihood's df=, or use method='nuts'."
+        ),
     )
 
 
@@ -242,14 +252,14 @@ def _noise_values(now: Settled, dof: float, likeliest: bool) -> dict[str, float]
     """Each learned hyperparameter of the likelihood, at the mode of its logarithm given z."""
     model, values, rms = now.model, dict(now.values), now.rms
     counts = model.design.rows.counts
-    for name, hyper in model.likelihood.hypers().items():
+    for name, hyper in priors_of(model).noise.items():
         if is_fixed(hyper):
             continue
         from scipy.optimize import minimize_scalar
 
         def loss(u: float, name: str = name, hyper: Hyper = hyper) -> float:
             prior = 0.0 if likeliest else log_prior(hyper, np.exp(u)) + u
-            return -prior - counts @ model.likelihood.log_density(rms, **values | {name: np.exp(u)})
+            return -prior - counts @ now.noise.log_density(rms, **values | {name: np.exp(u)})
 
         # At df = p / (n - p) the likelihood has no maximum, as a fit through p rows is unbounded.
         min_df = np.clip(2 * (model.n - dof) / max(dof, 1), 1, MAX_DF / 2)

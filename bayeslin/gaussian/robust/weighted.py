@@ -9,8 +9,8 @@ from bayeslin.data.design import Design
 from bayeslin.data.rows import Rows, blocks
 from bayeslin.gaussian.marginal import Marginal
 from bayeslin.gaussian.system import System, system_of
+from bayeslin.model.families.normal import NormalNoise
 from bayeslin.model.hyperparameters import Hyper
-from bayeslin.model.likelihoods import NormalNoise
 from bayeslin.model.linear import LinearModel
 
 MAD_OF_NORMAL = 0.6744897501960817
@@ -60,8 +60,9 @@ def weighted(model: LinearModel, weights: np.ndarray, **changes: Hyper) -> Linea
     """The model with normal noise, its rows' weights times these, and these priors changed."""
     rows = model.design.rows
     design = Design(model.design.encoder, replace(rows, weights=rows.weights * weights))
-    priors = model.priors._replace(**changes)
-    return replace(model, design=design, likelihood=NormalNoise(), priors=priors)
+    hypers = {"sigma": model.family_hypers["sigma"]}
+    normal = replace(model, design=design, likelihood=NormalNoise(), family_hypers=hypers)
+    return normal.with_hypers(**changes) if changes else normal
 
 
 def residuals_at(rows: Rows, system: System, w: np.ndarray) -> np.ndarray:

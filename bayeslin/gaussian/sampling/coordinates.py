@@ -9,15 +9,16 @@ So z follows sigma and tau wherever they go, and no funnel forms. The density is
 of `model.program`, times the Jacobian. The normal prior only guides the choice of coordinates.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from bayeslin.gaussian.priors import Priors
 from bayeslin.gaussian.spectrum import Spectrum
 from bayeslin.gaussian.system import Unshrunk
-from bayeslin.model.hyperparameters import Hyper, bounds, is_fixed, log_prior
-from bayeslin.model.linear import Priors
-from bayeslin.model.namespace import namespace
+from bayeslin.model.distributions.base import bounded
+from bayeslin.model.hyperparameters import Hyper, bounds, is_fixed
+from bayeslin.model.namespace import Array, namespace
 
 
 class Axis(NamedTuple):
@@ -39,28 +40,25 @@ class Axis(NamedTuple):
         """The axis on which a coordinate of this mean and sd is standard."""
         return self._replace(centre=self.centre + self.width * mean, width=self.width * sd)
 
-    def at(self, hyper: Hyper, x: Any, shift: Any = 0.0) -> tuple[Any, Any]:
+    def at(self, hyper: Hyper, x: Array, shift: Array = 0.0) -> tuple[Array, Array]:
         """The hyperparameter's value, and the log prior density of x.
 
         A fixed hyperparameter leaves its coordinate idle, as a standard normal.
         """
         if is_fixed(hyper):
             return hyper + 0 * x, -(x**2) / 2
-        xp = namespace(x)
-        u = self.centre + self.width * x + shift
-        above = 1 / (xp.exp(-u) + 1 / (self.upper - self.lower))
-        value = self.lower + above
-        return value, log_prior(hyper, value) + 2 * xp.log(above) - u
+        value, log_jacobian = bounded(self.centre + self.width * x + shift, self.lower, self.upper)
+        return value, hyper.log_prob(value) + log_jacobian
 
 
 class Unfolded(NamedTuple):
     """What a position stands for, and its log density if the noise is normal."""
 
-    log_density: Any
-    w: Any
-    noise: Any  # of the intercept and the free columns, in sigmas
-    rss: Any  # at their best values
-    sigma: Any
+    log_density: Array
+    w: Array
+    noise: Array  # of the intercept and the free columns, in sigmas
+    rss: Array  # at their best values
+    sigma: Array
 
 
 class Coordinates(NamedTuple):
@@ -69,8 +67,8 @@ class Coordinates(NamedTuple):
     priors: Priors
     unshrunk: Unshrunk
     dof: float
-    stretch: np.ndarray  # each column's guiding prior sd, relative to the common one
-    spectrum: Spectrum  # of the stretched columns
+    prior_scale: np.ndarray  # each column's guiding prior sd, relative to the common one
+    spectrum: Spectrum  # of the columns times their `prior_scale`
     sigma_axis: Axis
     tau_axis: Axis
     follow: float  # how far log sigma follows the log of the penalized RSS as tau moves
@@ -79,13 +77,13 @@ class Coordinates(NamedTuple):
 
     @property
     def size(self) -> int:
-        return 3 + self.unshrunk.root.shape[1] + len(self.stretch)
+        return 3 + self.unshrunk.root.shape[1] + len(self.prior_scale)
 
-    def penalty(self, sigma: Any, tau: Any) -> Any:
+    def penalty(self, sigma: Array, tau: Array) -> Array:
         """k, the ridge penalty of the guiding normal prior."""
         return sigma**2 * self.priors.density.precision(sigma, tau)
 
-    def scales(self, x_sigma: Any, x_tau: Any) -> tuple[Any, Any, Any]:
+    def scales(self, x_sigma: Array, x_tau: Array) -> tuple[Array, Array, Array]:
         """Sigma, tau, and the log prior density of their two coordinates."""
         tau, tau_density = self.tau_axis.at(self.priors.tau, x_tau)
         shift = 0.0
@@ -95,7 +93,7 @@ class Coordinates(NamedTuple):
         sigma, sigma_density = self.sigma_axis.at(self.priors.sigma, x_sigma, shift)
         return sigma, tau, sigma_density + tau_density
 
-    def shrunk(self, z: Any, sigma: Any, tau: Any) -> tuple[Any, Any, Any]:
+    def shrunk(self, z: Array, sigma: Array, tau: Array) -> tuple[Array, Array, Array]:
         """The shrunk coefficients w, their RSS, and the log Jacobian of the map from z."""
         xp, (V, values, projection, rss) = namespace(z), self.spectrum
         k, sigma = self.penalty(sigma, tau)[..., None], sigma[..., None]
@@ -111,19 +109,19 @@ class Coordinates(NamedTuple):
             along = z
             w = xp.inner(ridge + sd * z, V)  # not `@ V.T`, for which XLA copies V every time
         residual = projection * k / precision - values * sd * along
-        return self.stretch * w, rss + (residual**2).sum(-1), log_jacobian
+        return self.prior_scale * w, rss + (residual**2).sum(-1), log_jacobian
 
-    def split(self, position: Any) -> tuple[Any, Any, Any, Any]:
-        first = self.size - len(self.stretch)
+    def split(self, position: Array) -> tuple[Array, Array, Array, Array]:
+        first = self.size - len(self.prior_scale)
         return position[..., 0], position[..., 1], position[..., 2:first], position[..., first:]
 
-    def values(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
+    def values(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, dict[str, Array]]:
         """w, the unshrunk terms' noise and the hyperparameters, at (draws, coordinates)."""
         x_sigma, x_tau, noise, z = self.split(positions)
         sigma, tau, _ = self.scales(x_sigma, x_tau)
         return self.shrunk(z, sigma, tau)[0], noise, {"sigma": sigma, "tau": tau}
 
-    def unfold(self, position: Any) -> Unfolded:
+    def unfold(self, position: Array) -> Unfolded:
         """One position, with its log posterior density up to a constant. JAX traces this."""
         xp = namespace(position)
         x_sigma, x_tau, noise, z = self.split(position)
@@ -132,14 +130,14 @@ class Coordinates(NamedTuple):
         total += log_jacobian - self.dof * xp.log(sigma) - rss / (2 * sigma**2) - noise @ noise / 2
         return Unfolded(total + self._log_prior(w, sigma, tau), w, noise, rss, sigma)
 
-    def _log_prior(self, w: Any, sigma: Any, tau: Any) -> Any:
+    def _log_prior(self, w: Array, sigma: Array, tau: Array) -> Array:
         """The exact density of w, with the gradient of one whose kink at 0 is rounded off.
 
         The kink would force tiny steps. NUTS weighs the points of a trajectory by the exact
         density, so the draws stay exact whichever gradient steers it.
         """
         xp, density = namespace(w), self.priors.density
-        exact = density.log_prob(w, sigma, tau).sum()
+        exact = density.distribution(sigma, tau).log_prob(w).sum()
         if xp is np:  # NumPy takes no gradient
             return exact
         from jax.lax import stop_gradient

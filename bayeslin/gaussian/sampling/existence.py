@@ -9,7 +9,7 @@ from bayeslin.model.linear import LinearModel
 
 def sampled_system(model: LinearModel) -> tuple[System, Settled | None]:
     """The model's own system, or under robust noise that of its settled row weights."""
-    settled = None if model.has_normal_noise else settle(model)
+    settled = None if model.likelihood.is_normal else settle(model)
     if settled and settled.collapsed:
         raise InputError(COLLAPSED)
     system = system_of(settled.reweighted() if settled else model)

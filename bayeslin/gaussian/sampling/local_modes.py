@@ -1,4 +1,4 @@
-"""The modes of the horseshoe's scales, where its chains start, and a check that the chains met.
+"""The modes of a global-local prior's scales, where its chains start, and a check that the chains met.
 
 Two columns that matter only through their small difference need huge coefficients at once, and no
 sampler walks there from zero. So the density of the scales, with the coefficients integrated out,
@@ -9,14 +9,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayeslin.errors import ConvergenceWarning, warn
+from bayeslin.errors import doubted
 from bayeslin.gaussian.marginal import Marginal
+from bayeslin.gaussian.priors import with_normal_prior
 from bayeslin.gaussian.robust.reweighting import MINOR_MODE
 from bayeslin.gaussian.sampling.local_scales import LOCAL_WIDTH, LocalCoordinates
 from bayeslin.gaussian.system import System
 from bayeslin.model.hyperparameters import is_fixed
-from bayeslin.model.linear import with_normal_prior
-from bayeslin.posteriors.base import Chains
 
 MAX_ITER = 200
 STEP = 1e-5  # of a finite difference
@@ -95,17 +94,17 @@ def log_density_and_gradient(
     growth = np.log(sds[1:] / sd)
     hypers = growth[:3] @ by_sd + np.log(sigmas[1:4] / sigma) * by_sigma + priors[1:4] - priors[0]
     log_local = form.local_centre + LOCAL_WIDTH * position[3:]
-    local = form.mixing.log_prob(log_local + LOCAL_WIDTH * STEP) - form.mixing.log_prob(log_local)
+    local = form.mixing.log_prob_of_local(
+        log_local + LOCAL_WIDTH * STEP
+    ) - form.mixing.log_prob_of_local(log_local)
     return float(evidence + priors[0]), np.append(hypers, growth[3] * by_sd + local) / STEP
 
 
-def check_modes(form: LocalCoordinates, chains: Chains) -> tuple[str, ...]:
-    """Warn if chains that began in different modes kept to separate values of a coefficient."""
-    draws = chains.values["coef"]
+def check_modes(form: LocalCoordinates, draws: np.ndarray) -> tuple[str, ...]:
+    """Warn if chains that began in different modes kept to separate values in `draws` of coef."""
     if np.abs(form.starts).max() < 1 or draws.shape[1] < 100:
         return ()
     lower, upper = np.quantile(draws, [0.05, 0.95], axis=1)
     if np.all(lower.max(axis=0) <= upper.min(axis=0)):
         return ()
-    warn(SEVERAL_MODES, ConvergenceWarning)
-    return (SEVERAL_MODES,)
+    return doubted(SEVERAL_MODES)

@@ -1,18 +1,19 @@
 """Coordinates for a scale-mixture prior, with the coefficients integrated out."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bayeslin.gaussian.marginal import Marginal
+from bayeslin.gaussian.priors import Priors, with_normal_prior
 from bayeslin.gaussian.sampling.coordinates import Axis, Unfolded
+from bayeslin.gaussian.sampling.ridge import Ridge
 from bayeslin.gaussian.sampling.start import locate
-from bayeslin.gaussian.scale_mixture import Mixing, Ridge
 from bayeslin.gaussian.system import System, Unshrunk
 from bayeslin.model.hyperparameters import Hyper, is_fixed
-from bayeslin.model.linear import Priors, with_normal_prior
-from bayeslin.model.namespace import namespace
+from bayeslin.model.namespace import Array, namespace
+from bayeslin.model.priors.density import ScaleMixture
 
 NAMES = ("sigma", "tau", "slab")
 LOCAL_WIDTH = np.pi / 2  # the sd of the logarithm of a half-Cauchy
@@ -24,7 +25,7 @@ class Hypers(NamedTuple):
     priors: tuple[Hyper, ...]
     axes: tuple[Axis, ...]
 
-    def at(self, position: Any) -> tuple[tuple[Any, ...], Any]:
+    def at(self, position: Array) -> tuple[tuple[Array, ...], Array]:
         """Their values, and the log prior density of the position.
 
         Tau's coordinate is that of sigma * tau, which the data decide better.
@@ -56,7 +57,7 @@ class Hypers(NamedTuple):
         moves = zip(self.priors, self.axes, means, strict=True)
         return self._replace(axes=tuple(a if is_fixed(p) else a.moved(x, 1.0) for p, a, x in moves))
 
-    def _shift(self, x_sigma: Any) -> Any:
+    def _shift(self, x_sigma: Array) -> Array:
         return 0.0 if is_fixed(self.priors[0]) else -self.axes[0].width * x_sigma
 
 
@@ -69,7 +70,7 @@ class LocalCoordinates(NamedTuple):
 
     priors: Priors
     ridge: Ridge
-    mixing: Mixing
+    mixing: ScaleMixture
     hypers: Hypers
     local_centre: np.ndarray
     unshrunk: Unshrunk
@@ -92,21 +93,23 @@ class LocalCoordinates(NamedTuple):
         starts = np.resize(self.starts, (count, self.scales_size))
         return starts + 0.5 * rng.standard_normal(starts.shape)
 
-    def scales(self, position: Any) -> tuple[tuple[Any, ...], Any, Any]:
+    def scales(self, position: Array) -> tuple[tuple[Array, ...], Array, Array]:
         """The hyperparameters, each coefficient's prior sd, and the log prior density."""
         values, total = self.hypers.at(position[..., :3])
         log_local = self.local_centre + LOCAL_WIDTH * position[..., 3 : self.scales_size]
-        sd = self.mixing.sd(log_local, *(value[..., None] for value in values))
-        return values, sd, total + self.mixing.log_prob(log_local).sum(-1)
+        sd = self.mixing.sd(
+            namespace(log_local).exp(log_local), *(value[..., None] for value in values)
+        )
+        return values, sd, total + self.mixing.log_prob_of_local(log_local).sum(-1)
 
-    def values(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
+    def values(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, dict[str, Array]]:
         """w, the unshrunk terms' noise and the hyperparameters, at (draws, coordinates)."""
         values, sds, _ = self.scales(positions)
         noise, rest = np.hsplit(positions[:, self.scales_size :], [self.ridge.noise_size])
         w = [self.ridge.solve(*draw)[1] for draw in zip(sds, values[0], noise, strict=True)]
         return np.array(w), rest, dict(zip(NAMES, values, strict=True))
 
-    def unfold(self, position: Any) -> Unfolded:
+    def unfold(self, position: Array) -> Unfolded:
         """One position, with or without its noise, and its log density. JAX traces this."""
         xp, first = namespace(position), self.ridge.noise_size
         noise = xp.concatenate([position[self.scales_size :], xp.zeros(self.size - len(position))])
@@ -116,9 +119,10 @@ class LocalCoordinates(NamedTuple):
         return Unfolded(total + evidence - noise @ noise / 2, w, noise[first:], rss, sigma)
 
 
-def local_coordinates(system: System, mixing: Mixing) -> LocalCoordinates:
+def local_coordinates(system: System) -> LocalCoordinates:
     """Coordinates centred on what ridge regression suggests."""
-    priors = system.model.priors
+    priors, mixing = system.priors, system.priors.density
+    assert isinstance(mixing, ScaleMixture)
     marginal = Marginal(replace(system, model=with_normal_prior(system.model)))
     sigma, tau = marginal.best()
     k = float(marginal.penalty(sigma, tau))

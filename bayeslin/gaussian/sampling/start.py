@@ -15,13 +15,13 @@ GRID = np.linspace(-6, 6, 49)
 
 def guided(system: System, target_accept: float) -> Coordinates:
     """Find sigma, tau and a normal prior for each column that acts as the real prior does."""
-    priors, columns, marginal = system.model.priors, system.A.shape[1], Marginal(system)
+    priors, columns, marginal = system.priors, system.A.shape[1], Marginal(system)
     sigma, tau = marginal.best()
     form = Coordinates(
         priors,
         system.unshrunk,
         system.dof,
-        stretch=np.ones(columns),
+        prior_scale=np.ones(columns),
         spectrum=system.spectrum,
         sigma_axis=Axis.around(priors.sigma, sigma, (2 * max(system.dof, 1)) ** -0.5),
         tau_axis=Axis.around(priors.tau, tau, 0.5),
@@ -35,14 +35,18 @@ def guided(system: System, target_accept: float) -> Coordinates:
         l1, l2 = priors.density.rates(sigma, tau)
         if l1 == 0 or not columns:
             return _centred(form)
-        mean = form.stretch * form.spectrum.ridge(form.penalty(sigma, tau))
-        variance = (form.stretch * sigma) ** 2 * form.spectrum.variances(form.penalty(sigma, tau))
+        mean = form.prior_scale * form.spectrum.ridge(form.penalty(sigma, tau))
+        variance = (form.prior_scale * sigma) ** 2 * form.spectrum.variances(
+            form.penalty(sigma, tau)
+        )
         # The normal prior that pulls as hard on average: its precision is l2 + l1 E|w| / E[w^2].
         precision = l2 + l1 * np.sqrt(mean**2 + variance * 2 / np.pi) / (mean**2 + variance)
-        stretch = np.sqrt(priors.density.precision(sigma, tau) / precision)
-        if np.abs(np.log(stretch / form.stretch)).max() < 0.02:
+        prior_scale = np.sqrt(priors.density.precision(sigma, tau) / precision)
+        if np.abs(np.log(prior_scale / form.prior_scale)).max() < 0.02:
             break
-        form = form._replace(stretch=stretch, spectrum=spectrum_of(system.A * stretch, system.b))
+        form = form._replace(
+            prior_scale=prior_scale, spectrum=spectrum_of(system.A * prior_scale, system.b)
+        )
     # Rounding within h of 0 adds about h^3 / (l1 * sd) a column to the energy error's variance.
     # Keep their sum well under the variance that the acceptance rate allows.
     allowed = 20 * (1 - target_accept) ** 2

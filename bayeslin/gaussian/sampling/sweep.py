@@ -14,75 +14,76 @@ The first needs a Cholesky factor. The others cost one pass over the columns eac
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from bayeslin.gaussian.sampling.local_scales import Hypers
-from bayeslin.gaussian.scale_mixture import Mixing, Ridge
-from bayeslin.model.namespace import namespace
+from bayeslin.gaussian.sampling.ridge import Ridge
+from bayeslin.model.namespace import Array, namespace
+from bayeslin.model.priors.density import GlobalLocal, ScaleMixture
 
 ACCEPTANCE = 0.33  # the best rate for steps of nearly fixed length
 REPEATS = 3
 
 
-class Target(NamedTuple):
+class SweepTarget(NamedTuple):
+    """The posterior that a sweep keeps, with what guides its proposals."""
+
     ridge: Ridge
-    mixing: Mixing
+    mixing: ScaleMixture
     hypers: Hypers
-    visible: Any  # for each column, the size at which its coefficient shows above the noise
-    sizes: Any  # and the size that it has if it matters
-    partners: Any  # (columns, a few): the columns most correlated with each
-    collapsed_moves: Any  # directions in the hyperparameters' coordinates, a row for each step
-    given_moves: Any
+    visible: Array  # for each column, the size at which its coefficient shows above the noise
+    sizes: Array  # and the size that it has if it matters
+    partners: Array  # (columns, a few): the columns most correlated with each
+    collapsed_moves: Array  # directions in the hyperparameters' coordinates, a row for each step
+    given_moves: Array
 
 
 class State(NamedTuple):
-    position: Any  # of sigma, tau and the slab
-    log_local: Any
-    w: Any
-    collapsed_steps: Any  # the log length of each move
-    given_steps: Any
+    """Where one chain stands."""
+
+    position: Array  # of sigma, tau and the slab
+    log_local: Array
+    w: Array
+    collapsed_steps: Array  # the log length of each move
+    given_steps: Array
 
 
-def sweep(target: Target, state: State, key: Any, gain: Any) -> State:
+def sweep(target: SweepTarget, state: State, key: Array, gain: Array) -> State:
     """The next state. `gain` is how fast the moves' lengths adapt, and 0 after warm-up."""
-    columns, luck = len(state.w), _uniforms(target, key)
+    columns, uniforms = len(state.w), _uniforms(target, key)
 
-    def cheap_moves(state: State, luck: Any) -> tuple[State, None]:
-        if target.mixing.law != "constant":
-            state = move_local(target, state, luck[: 4 * columns].reshape(4, -1))
-        return move_given(target, state, luck[4 * columns :], gain), None
+    def cheap_moves(state: State, uniforms: Array) -> tuple[State, None]:
+        if target.mixing.has_local_scales:
+            state = move_local(target, state, uniforms[: 4 * columns].reshape(4, -1))
+        return move_given(target, state, uniforms[4 * columns :], gain), None
 
-    state = move_collapsed(target, state, luck[0], gain)
-    state, _ = jax.lax.scan(cheap_moves, state, luck[1].reshape(REPEATS, -1))
-    return swap(target, state, luck[2]) if target.mixing.law == "half_cauchy" else state
+    state = move_collapsed(target, state, uniforms[0], gain)
+    state, _ = jax.lax.scan(cheap_moves, state, uniforms[1].reshape(REPEATS, -1))
+    return swap(target, state, uniforms[2]) if isinstance(target.mixing, GlobalLocal) else state
 
 
-def log_density(target: Target, state: State) -> Any:
+def log_density(target: SweepTarget, state: State) -> Array:
     """The log posterior density that every move keeps, up to a constant, in NumPy or JAX."""
     values, total = target.hypers.at(state.position)
-    total += target.mixing.log_prob(state.log_local).sum()
+    total += target.mixing.log_prob_of_local(state.log_local).sum()
     return total + _given_scales(target, values, state.log_local, state.w)
 
 
-def _given_scales(target: Target, values: Any, log_local: Any, w: Any) -> Any:
+def _given_scales(target: SweepTarget, values: Array, log_local: Array, w: Array) -> Array:
     """The log density of the coefficients and the data, given all the scales."""
-    xp, ridge, sigma, sd = (
-        namespace(w),
-        target.ridge,
-        values[0],
-        target.mixing.sd(log_local, *values),
-    )
+    xp, ridge, sigma = namespace(w), target.ridge, values[0]
+    sd = target.mixing.sd(xp.exp(log_local), *values)
     rss = xp.sum((ridge.b - w @ ridge.columns) ** 2)
     prior = -xp.sum(xp.log(sd) + (w / sd) ** 2 / 2)
     return prior - ridge.dof * xp.log(sigma) - rss / (2 * sigma**2)
 
 
-def _uniforms(target: Target, key: Any) -> list[Any]:
-    """The `luck` of each kind of move, drawn at once because each call is costly."""
+def _uniforms(target: SweepTarget, key: Array) -> list[Array]:
+    """The uniform draws for each kind of move, drawn at once because each call is costly."""
     columns = len(target.sizes)
     counts = np.cumsum(
         [
@@ -94,7 +95,9 @@ def _uniforms(target: Target, key: Any) -> list[Any]:
     return jnp.split(jax.random.uniform(key, (counts[-1],), minval=1e-17), counts[:-1])
 
 
-def _carried(target: Target, state: State, position: Any) -> tuple[Any, Any, Any, Any]:
+def _carried(
+    target: SweepTarget, state: State, position: Array
+) -> tuple[Array, Array, Array, Array]:
     """Carry the local scales along to other hyperparameters.
 
     A scale `s * local` that the data cannot see grows with the common scale s, and a visible
@@ -102,7 +105,7 @@ def _carried(target: Target, state: State, position: Any) -> tuple[Any, Any, Any
     scales, the log growth of each `s * local`, and the log prior density with the Jacobian.
     """
     mixing, (values, total) = target.mixing, target.hypers.at(position)
-    if mixing.law == "constant":
+    if not mixing.has_local_scales:
         return values, state.log_local, 0 * state.w, total
     before = mixing.common(*target.hypers.at(state.position)[0][:2])
     change = jnp.log(mixing.common(*values[:2]) / before)
@@ -111,45 +114,49 @@ def _carried(target: Target, state: State, position: Any) -> tuple[Any, Any, Any
     added = jnp.log1p(-jnp.expm1(2 * change) * jnp.expm1(-q))
     growth = jnp.log1p(added / q) / 2
     log_local = state.log_local + growth - change
-    total += jnp.sum(mixing.log_prob(log_local) + 2 * (change - growth) - added)
+    total += jnp.sum(mixing.log_prob_of_local(log_local) + 2 * (change - growth) - added)
     return values, log_local, growth, total
 
 
-def move_collapsed(target: Target, state: State, luck: Any, gain: Any) -> State:
-    noise, luck = jnp.split(luck, [target.ridge.noise_size])
+def move_collapsed(target: SweepTarget, state: State, uniforms: Array, gain: Array) -> State:
+    noise, uniforms = jnp.split(uniforms, [target.ridge.noise_size])
     noise = jax.scipy.special.ndtri(noise)
 
-    def density(position: Any) -> tuple[Any, State]:
+    def density(position: Array) -> tuple[Array, State]:
         values, log_local, _, prior = _carried(target, state, position)
-        evidence, w = target.ridge.solve(target.mixing.sd(log_local, *values), values[0], noise)
+        evidence, w = target.ridge.solve(
+            target.mixing.sd(jnp.exp(log_local), *values), values[0], noise
+        )
         return prior + evidence, state._replace(position=position, log_local=log_local, w=w)
 
     state, steps = _metropolis(
-        density, state, target.collapsed_moves, state.collapsed_steps, luck, gain
+        density, state, target.collapsed_moves, state.collapsed_steps, uniforms, gain
     )
     return state._replace(collapsed_steps=steps)
 
 
-def move_given(target: Target, state: State, luck: Any, gain: Any) -> State:
-    def density(position: Any) -> tuple[Any, State]:
+def move_given(target: SweepTarget, state: State, uniforms: Array, gain: Array) -> State:
+    def density(position: Array) -> tuple[Array, State]:
         values, log_local, growth, total = _carried(target, state, position)
         w = state.w * jnp.exp(growth)
         total += jnp.sum(growth) + _given_scales(target, values, log_local, w)
         return total, state._replace(position=position, log_local=log_local, w=w)
 
-    state, steps = _metropolis(density, state, target.given_moves, state.given_steps, luck, gain)
+    state, steps = _metropolis(
+        density, state, target.given_moves, state.given_steps, uniforms, gain
+    )
     return state._replace(given_steps=steps)
 
 
-def swap(target: Target, state: State, luck: Any) -> State:
+def swap(target: SweepTarget, state: State, uniforms: Array) -> State:
     """Offer each column the coefficient and local scale of a partner. The prior is indifferent."""
     columns, (count, few) = target.ridge.columns, target.partners.shape
     sigma = target.hypers.at(state.position)[0][0]
-    choice, threshold = luck.reshape(2, -1)
+    choice, threshold = uniforms.reshape(2, -1)
     partner = target.partners[jnp.arange(count), (choice * few).astype(int)]
     sign = jnp.where(jnp.sum(columns * columns[partner], axis=1) < 0, -1.0, 1.0)
 
-    def offer(carry: Any, given: Any) -> tuple[Any, None]:
+    def offer(carry: Array, given: Array) -> tuple[Array, None]:
         (residual, pairs), (j, k, sign, bar) = carry, given
         ours, theirs = pairs[j], pairs[k]
         change = (sign * theirs[0] - ours[0]) * (columns[j] - sign * columns[k])
@@ -165,23 +172,23 @@ def swap(target: Target, state: State, luck: Any) -> State:
     return state._replace(w=pairs[:, 0], log_local=pairs[:, 1])
 
 
-def move_local(target: Target, state: State, luck: Any) -> State:
+def move_local(target: SweepTarget, state: State, uniforms: Array) -> State:
     """Update each column's local scale and coefficient in turn, given the other coefficients."""
     columns, mixing, old = target.ridge.columns, target.mixing, state.log_local
     values, _ = target.hypers.at(state.position)
     sigma, information = values[0], jnp.sum(columns**2, axis=1) / values[0] ** 2
-    choice, jump, threshold, noise = luck
+    choice, jump, threshold, noise = uniforms
 
     # Propose from a half-Cauchy at the prior's scale or at the data's, or else take a short step.
     matters = jnp.log(target.sizes / mixing.common(*values[:2]))
     jump = jnp.log(jnp.tan(np.pi / 2 * jump))
     new = jnp.where(choice < 0.4, 0.0, jnp.where(choice < 0.8, matters, old)) + jump
 
-    def terms(log_local: Any) -> tuple[Any, Any]:
+    def terms(log_local: Array) -> tuple[Array, Array]:
         """The coefficient's conditional variance, and what of the log ratio is known already."""
-        variance = mixing.sd(log_local, *values) ** 2
+        variance = mixing.sd(jnp.exp(log_local), *values) ** 2
         proposal = jnp.log(1 / jnp.cosh(log_local) + 1 / jnp.cosh(log_local - matters))
-        known = mixing.log_prob(log_local) - jnp.log1p(variance * information) / 2
+        known = mixing.log_prob_of_local(log_local) - jnp.log1p(variance * information) / 2
         return variance / (1 + variance * information), known - jnp.where(choice < 0.8, proposal, 0)
 
     (before, old_terms), (after, new_terms) = terms(old), terms(new)
@@ -190,7 +197,7 @@ def move_local(target: Target, state: State, luck: Any) -> State:
         [state.w, information, before, after, margin, jax.scipy.special.ndtri(noise)], 1
     )
 
-    def update(residual: Any, given: Any) -> tuple[Any, Any]:
+    def update(residual: Array, given: Array) -> tuple[Array, Array]:
         column, (w, information, before, after, margin, noise) = given
         pull = jnp.sum(column * residual) / sigma**2 + information * w
         accepted = margin + pull**2 * (after - before) / 2 > 0
@@ -203,21 +210,21 @@ def move_local(target: Target, state: State, luck: Any) -> State:
 
 
 def _metropolis(
-    density: Callable[[Any], tuple[Any, State]],
+    density: Callable[[Array], tuple[Array, State]],
     state: State,
-    moves: Any,
-    steps: Any,
-    luck: Any,
-    gain: Any,
-) -> tuple[State, Any]:
+    moves: Array,
+    steps: Array,
+    uniforms: Array,
+    gain: Array,
+) -> tuple[State, Array]:
     """A Metropolis step along each move. `density` gives a position's log density and state.
 
     The first move is empty and always accepted, which evaluates the density at the start.
     """
-    side, threshold = luck.reshape(2, -1)
+    side, threshold = uniforms.reshape(2, -1)
     lengths = jnp.exp(steps) * (jnp.sign(side - 0.5) * 0.6 + 1.6 * (side - 0.5))
 
-    def step(current: Any, given: Any) -> tuple[Any, Any]:
+    def step(current: Array, given: Array) -> tuple[Array, Array]:
         move, bar = given
         proposed = density(current[1].position + move)
         accepted = proposed[0] > current[0] + bar

@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bayeslin.data.formula.basis import Basis
+from bayeslin.gaussian.priors import Priors
 from bayeslin.gaussian.system import System
-from bayeslin.model.linear import LinearModel, Priors
+from bayeslin.model.linear import LinearModel
 
 # Squared z scores that chance passes once in 40 and once in 400 tests. A reader trusts the few wide
 # columns most, and to free one of them in error costs little.
@@ -41,7 +42,7 @@ class LeastSquares(NamedTuple):
         dof = system.dof - system.rank
         is_identified = np.sum(V[:, seen] ** 2, axis=1) > 1 - 1e-6
         estimate = root @ projection[seen]
-        return cls(system.model.priors, estimate, root, np.sqrt(left / dof), dof, is_identified)
+        return cls(system.priors, estimate, root, np.sqrt(left / dof), dof, is_identified)
 
 
 def unconfounded(system: System, k: float, unshrunk: LeastSquares, slab: float) -> LinearModel:
@@ -50,7 +51,7 @@ def unconfounded(system: System, k: float, unshrunk: LeastSquares, slab: float) 
     mean, variance = (part[columns] for part in system.moments_at(k))
     squares = (unshrunk.estimate - mean * unit) ** 2 / unshrunk.sigma**2
     ours, theirs = variance * unit**2, np.sum(unshrunk.root**2, axis=1)
-    is_wide = np.isin(columns, model.priors.free)
+    is_wide = np.isin(columns, model.coefficients.wide)
     tests = np.where(is_wide, is_wide.sum(), unshrunk.is_identified.sum())
     limits = np.where(is_wide, CHANCE_IF_WIDE, CHANCE) + 2 * np.log(np.maximum(tests, 1))
     limits = unshrunk.dof * np.expm1(np.minimum(limits / unshrunk.dof, 50))  # from z to Student's t
@@ -67,17 +68,19 @@ def unconfounded(system: System, k: float, unshrunk: LeastSquares, slab: float) 
     directions[:, columns] = unshrunk.root[biased] @ unshrunk.root.T / theirs[biased, None] / unit
     names = tuple(f"{model.basis_names[j]} apart from the rest" for j in columns[biased])
     terms = {j: term for term, own in model.basis_terms().items() for j in own}
-    before = model.basis.matrix if model.basis else sparse.eye_array(len(terms))
+    before = (
+        model.coefficients.basis.matrix
+        if model.coefficients.basis
+        else sparse.eye_array(len(terms))
+    )
     basis = Basis(
-        sparse.csr_array(sparse.hstack([before, sparse.csr_array(model.from_basis(directions).T)])),
+        sparse.csr_array(
+            sparse.hstack([before, sparse.csr_array(model.coefficients.from_basis(directions).T)])
+        ),
         (*model.basis_names, *names),
         (*map(terms.__getitem__, range(len(terms))), *names),
         np.append(model.basis_scale, np.ones(len(names))),
     )
-    priors = model.priors
-    widths = np.broadcast_to(priors.widths, len(priors.free))
-    priors = priors._replace(
-        free=np.append(priors.free, len(terms) + np.arange(len(names))),
-        widths=np.append(widths, slab * np.sqrt(squares[biased])),
-    )
-    return replace(model, priors=priors, basis=basis)
+    added = len(terms) + np.arange(len(names))
+    widened = model.coefficients.widened(added, slab * np.sqrt(squares[biased]))
+    return replace(model, coefficients=replace(widened, basis=basis))

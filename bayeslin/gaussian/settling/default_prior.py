@@ -49,7 +49,7 @@ class Choice(NamedTuple):
     residual: np.ndarray
 
 
-def widened(model: LinearModel) -> System:
+def with_wide_priors(model: LinearModel) -> System:
     """The system of this model with normal noise, once its columns have the priors they need."""
     search = Search(system_of(model))
     if not search.has_choices:
@@ -72,16 +72,9 @@ def widened(model: LinearModel) -> System:
 
 
 def _with_wide(model: LinearModel, proposal: Proposal) -> LinearModel:
-    priors, columns = model.priors, proposal.columns
-    widths = np.broadcast_to(priors.widths, len(priors.free))
-    changed = priors._replace(
-        shrunk=np.delete(priors.shrunk, columns),
-        unit=np.delete(priors.unit, columns),
-        loc=np.delete(priors.loc, columns),
-        free=np.append(priors.free, priors.shrunk[columns]),
-        widths=np.append(widths, proposal.widths / priors.unit[columns]),
-    )
-    return replace(model, priors=changed)
+    term, columns = model.coefficients, proposal.columns
+    widened = term.widened(term.shrunk[columns], proposal.widths / term.unit[columns])
+    return replace(model, coefficients=widened)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,18 +106,18 @@ class Search:
 
     def _log_ridge(self, k: np.ndarray) -> np.ndarray:
         """The part of the log posterior of log tau that does not depend on y."""
-        priors = self.system.model.priors
+        priors = self.system.priors
         tau = 1 / (priors.density.strength * np.sqrt(k))
         volume = np.log(self.spectrum.shrinkage(k)).sum(-1) / 2
         return log_prior(priors.tau, tau) + np.log(tau) + volume
 
     def _log_fit(self, rss: np.ndarray) -> np.ndarray:
         """The rest, from the penalized RSS. A sigma that is not fixed is integrated out."""
-        sigma = self.system.model.priors.sigma
+        sigma = self.system.priors.sigma
         return -rss / (2 * sigma**2) if is_fixed(sigma) else -self.system.dof / 2 * np.log(rss)
 
     def _sigma(self, rss: float) -> float:
-        sigma = self.system.model.priors.sigma
+        sigma = self.system.priors.sigma
         return sigma if is_fixed(sigma) else math.sqrt(rss / self.system.dof)
 
     def _regression(self, columns: np.ndarray, k: np.ndarray) -> np.ndarray:
@@ -253,7 +246,7 @@ class Search:
     def _rows(self) -> np.ndarray:
         """About how many rows each column's effect rests on. For a level, those are its own."""
         model = self.system.model
-        ratios = model.priors.unit / model.basis_scale[model.priors.shrunk]
+        ratios = model.coefficients.unit / model.basis_scale[model.coefficients.shrunk]
         return self._lengths * ratios**2 / (2 * model.design.moments.mean_weight)
 
     @cached_property
@@ -272,7 +265,7 @@ class Search:
         model = self.system.model
         if not model.design.encoder.recipe:
             return []
-        place = {column: j for j, column in enumerate(model.priors.shrunk.tolist())}
+        place = {column: j for j, column in enumerate(model.coefficients.shrunk.tolist())}
         each = [[place[j] for j in own if j in place] for own in model.basis_terms().values()]
         groups = [own for own in each if len(own) > 1]
         others = [own[0] for own in each if len(own) == 1]

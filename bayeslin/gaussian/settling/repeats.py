@@ -10,26 +10,27 @@ from bayeslin.data.compression import Moments
 from bayeslin.data.design import Design
 from bayeslin.data.repeats import counted_once, distinct_rows, groups_of, with_note
 from bayeslin.data.rows import Rows
+from bayeslin.gaussian.priors import priors_of
 from bayeslin.gaussian.system import system_of
 from bayeslin.model.hyperparameters import Hyper, is_fixed
 from bayeslin.model.linear import LinearModel
 
 
-def without_repeats(model: LinearModel, sigma: Hyper) -> LinearModel:
+def without_repeats(model: LinearModel, sigma: Hyper | None) -> LinearModel:
     """The model of the distinct rows, if the copies would send a learned sigma to zero.
 
     `sigma` is as the user gave it, so that a default can follow the rows that remain.
     """
-    priors, design = model.priors, model.design
+    priors, design = priors_of(model), model.design
     is_known = sigma is not None and is_fixed(sigma)
     shrinks_anyway = priors.density.form != "scale" and is_fixed(priors.tau)
     if is_known or shrinks_anyway or not len(priors.shrunk):
         return model
-    coefficients = len(design.encoder.names) + (priors.intercept is not False)
+    coefficients = len(design.encoder.names) + model.intercept.is_present
     found = (_of_rows if design.has_rows else _of_summary)(model, coefficients)
     if found is None:
         return model
-    stated = (model.prior, model.likelihood, priors.intercept, sigma, model.standardize)
+    stated = (model.prior, model.likelihood, model.intercept.prior, sigma, model.standardize)
     fewer = LinearModel.build(found, *stated)
     system = system_of(fewer)
     return fewer if system.rank >= system.dof and system.b.any() else model

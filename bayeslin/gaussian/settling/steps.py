@@ -4,22 +4,30 @@ from dataclasses import replace
 
 from bayeslin.gaussian.robust.resistant import resistant_fit
 from bayeslin.gaussian.robust.weighted import weighted
-from bayeslin.gaussian.settling.default_prior import widened
+from bayeslin.gaussian.settling.default_prior import with_wide_priors
 from bayeslin.gaussian.settling.held_sigma import with_held_sigma
+from bayeslin.gaussian.settling.named import with_sigma_guess
 from bayeslin.gaussian.settling.repeats import without_repeats
 from bayeslin.gaussian.system import model_with
+from bayeslin.model.families.noise import Noise
 from bayeslin.model.hyperparameters import Hyper
 from bayeslin.model.linear import LinearModel
 
 
-def settled_model(model: LinearModel, has_default_prior: bool, sigma: Hyper) -> LinearModel:
-    """The model without misleading repeats, and with its wide priors and Huber's sigma."""
-    model = without_repeats(model, sigma)
-    if has_default_prior and model.has_normal_noise:
-        return model_with(widened(model))
-    if has_default_prior:  # outliers must have no say in which effects are large
+def settled_model(model: LinearModel, sigma: Hyper | None) -> LinearModel:
+    """The model without misleading repeats, and with its wide priors and Huber's sigma.
+
+    `sigma` is as the user gave it. Each step rests on a Gaussian system, so a model that is not a
+    line plus noise is left as it is.
+    """
+    if not model.is_line_plus_noise:
+        return model
+    model = with_sigma_guess(without_repeats(model, sigma), warns=not model.prior.widens)
+    if model.prior.widens and model.likelihood.is_normal:
+        return with_sigma_guess(model_with(with_wide_priors(model)))
+    if model.prior.widens:  # outliers must have no say in which effects are large
         resistant = resistant_fit(model).fit
-        found = widened(weighted(model, resistant.weights, sigma=resistant.marginal.priors.sigma))
-        priors = found.model.priors._replace(sigma=model.priors.sigma)
-        model = replace(model, priors=priors, basis=found.model.basis)
-    return with_held_sigma(model)
+        without_outliers = weighted(model, resistant.weights, sigma=resistant.marginal.priors.sigma)
+        model = replace(model, coefficients=with_wide_priors(without_outliers).model.coefficients)
+    holds_sigma = isinstance(model.likelihood, Noise) and model.likelihood.holds_sigma
+    return with_held_sigma(model) if holds_sigma and sigma is None else model

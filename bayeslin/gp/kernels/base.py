@@ -4,13 +4,15 @@ import copy
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
-from typing import Any, ClassVar, NamedTuple
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar
 
 import numpy as np
 
 from bayeslin.data.arrays import as_numbers, index_of, is_frame
 from bayeslin.errors import InputError, listing, positive
+from bayeslin.model.distributions.base import POSITIVE, Bounds, Distribution, Shape
+from bayeslin.model.distributions.standard import numpyro_distributions
 from bayeslin.model.hyperparameters import Hyper, checked_positive, describe, is_fixed
 from bayeslin.model.namespace import namespace
 
@@ -18,7 +20,8 @@ from bayeslin.model.namespace import namespace
 Pullback = Callable[[np.ndarray], list[dict[str, Any]]]
 
 
-class LogNormal(NamedTuple):
+@dataclass(frozen=True, eq=False, repr=False)
+class LogNormal(Distribution):
     """The prior under which `log(x)` is normal, with mean `log(median)` and sd `spread`."""
 
     median: Any  # a number, or one a column
@@ -28,6 +31,18 @@ class LogNormal(NamedTuple):
         xp = namespace(x, self.median)
         z = xp.log(x / self.median) / self.spread
         return -(z**2) / 2 - xp.log(x * self.spread * np.sqrt(2 * np.pi))
+
+    @property
+    def bounds(self) -> Bounds:
+        return POSITIVE
+
+    def draw(self, rng: np.random.Generator, shape: Shape) -> np.ndarray:
+        return rng.lognormal(np.log(self.median), self.spread, shape)
+
+    def numpyro(self) -> Any:
+        return numpyro_distributions().LogNormal(
+            namespace(self.median).log(self.median), self.spread
+        )
 
     def __repr__(self) -> str:
         return f"near({shown(self.median)}, spread={self.spread:g})"
@@ -68,7 +83,7 @@ def _numbers(name: str, value: Any) -> Any:
 
 def _ordered(name: str, hyper: Hyper, columns: Sequence[str] | None) -> Hyper:
     if isinstance(hyper, LogNormal):
-        return hyper._replace(median=_ordered(name, hyper.median, columns))
+        return replace(hyper, median=_ordered(name, hyper.median, columns))
     if index_of(hyper) is None:
         return hyper
     given = dict(zip(map(str, hyper.index), hyper, strict=True))

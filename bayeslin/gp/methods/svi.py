@@ -1,7 +1,5 @@
 """A Gaussian process's hyperparameters by NumPyro's SVI: their mode, or an approximation."""
 
-from typing import Any
-
 import jax.numpy as jnp
 import numpy as np
 import numpyro
@@ -16,8 +14,8 @@ from bayeslin.gp.target import Target, completed, posterior_of, require_spread, 
 from bayeslin.inference.engines.delta import find_mode
 from bayeslin.inference.engines.variational import approximate
 from bayeslin.inference.options import Run
-from bayeslin.model.hyperparameters import ScaleFree
-from bayeslin.model.program import flat
+from bayeslin.model.distributions import standard as dist
+from bayeslin.model.distributions.standard import ScaleFree
 from bayeslin.posteriors.base import Chains, Posterior
 
 TOLERANCE = 1e-4  # of the gradient, in posterior sds
@@ -45,39 +43,36 @@ def fit(
     target = target_of(Objective.of(model, "logs"), run.seed, diagonal=guide == "diagonal")
     rng, size = np.random.default_rng(run.seed), len(target.root)
     with one_thread():
-        values, notes = approximate(
-            _whitened,
-            (target, False),
-            {"position": np.zeros(size)},
-            {"position": np.ones(size)},
+        positions, notes = approximate(
+            target,
+            np.zeros(size),
+            np.ones(size),
             guide,
             rng,
             draws=draws,
-            particles=max(PARTICLES, 4 * size),
+            particle_count=max(PARTICLES, 4 * size),
             batch=1,  # batched LAPACK calls can deadlock JAX 0.10's thread pool
             max_iter=max_iter,
         )
-    learned = target.values(values["position"][None])[0]
+    learned = target.values(positions[None])[0]
     return posterior_of(model, Chains(completed(model, learned, (1, draws), rng), {}), notes)
 
 
 def _mode(objective: Objective, seed: int, max_iter: int, history: bool) -> GPPoint:
     target = target_of(objective, seed)
     start, step = ({"position": np.full(len(target.root), value)} for value in (0.0, 1.0))
-    found = find_mode(_whitened, (target, True), start, step, None, TOLERANCE, max_iter, history)
+    found = find_mode(_whitened, (target,), start, step, None, TOLERANCE, max_iter, history)
     positions = found.values["position"][None] if found.trail is None else found.trail
     trail = np.log(target.axis.at(ScaleFree(), positions @ target.root.T)[0])
     fault = f"SVI has not converged after {max_iter} steps. Raise max_iter=, or use 'map'."
     return point_at(objective, trail, history, None if found.converged else fault)
 
 
-def _whitened(target: Target, for_mode: bool) -> None:
+def _whitened(target: Target) -> None:
     """The program of `model.gp_program`, reached through the target's coordinates."""
-    position = numpyro.sample("position", flat().expand([len(target.root)]))
-    values, log_jacobian = target.values(position)
-    if for_mode:
-        terms: Any = (jacobian(target.hypers[n]) * jnp.log(v).sum() for n, v in values.items())
-        log_jacobian = sum(terms)
+    position = numpyro.sample("position", dist.Flat().numpyro().expand([len(target.root)]))
+    values = target.values(position)[0]
+    log_jacobian = sum(jacobian(target.hypers[n]) * jnp.log(v).sum() for n, v in values.items())
     with numpyro.handlers.block():
         density = target.log_joint(values)
     numpyro.factor("density", density + log_jacobian)

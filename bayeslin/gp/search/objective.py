@@ -10,7 +10,7 @@ from bayeslin.gp.defaults import typical
 from bayeslin.gp.model import GPModel
 from bayeslin.gp.observations import Observed
 from bayeslin.gp.sparse import condition
-from bayeslin.model.hyperparameters import Hyper, bounds, is_numpyro, log_prior
+from bayeslin.model.hyperparameters import Hyper, bounds, log_prior
 
 REACH = 20.0  # the search stays within a factor of exp(20) of where the prior and data point
 STEP = 1e-5  # of the central difference that gives a prior's slope
@@ -22,7 +22,7 @@ def jacobian(hyper: Hyper) -> float:
     A distribution that the user states is taken as it stands. The package's own priors are
     on the logarithm, which keeps the mode of sigma away from 0 when the rows are few.
     """
-    return float(not is_numpyro(hyper))
+    return float(not hyper.is_stated)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from bayeslin.errors import ConvergenceWarning, flag, warn, whole
+from bayeslin.errors import doubted, flag, whole
 from bayeslin.gp.blas_threads import threads_for
 from bayeslin.gp.observations import Observed
 from bayeslin.gp.posteriors import GPHistory, GPPoint
@@ -42,9 +42,7 @@ def point_at(objective: Objective, trail: Any, history: bool, fault: str | None)
             f"{count} hyperparameters were tuned on {rows:,.0f} rows, so they may fit the noise "
             "and leave the bands too narrow. Use method='nuts', which averages over them."
         )
-    for note in notes:
-        warn(note, ConvergenceWarning)
-    point = GPPoint.at(objective.model, objective.values(trail[-1]), tuple(notes))
+    point = GPPoint.at(objective.model, objective.values(trail[-1]), doubted(*notes))
     if history:
         with threads_for(objective.data):
             losses = np.array([-objective(logs)[0] for logs in trail])

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 from bayeslin.gp.kernels.base import LogNormal
 from bayeslin.gp.search.objective import Objective
-from bayeslin.model.hyperparameters import HalfStudentT
+from bayeslin.model.distributions.standard import HalfStudentT
 
 NOISE_SHARES = (0.5, 0.03)  # of the variance of y
 MAX_ALONE = 20  # the columns, at most, for which each is tried as the only one that matters

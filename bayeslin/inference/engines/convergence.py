@@ -2,13 +2,12 @@
 
 from functools import lru_cache
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 
 from bayeslin.data.rows import blocks
-from bayeslin.errors import ConvergenceWarning, warn
-from bayeslin.model.linear import ON_BASIS
+from bayeslin.errors import doubted
+from bayeslin.model.base import Model
 from bayeslin.posteriors.base import Chains
 
 # Among hundreds of healthy coefficients, the worst R-hat passes the usual 1.01 by chance.
@@ -16,9 +15,9 @@ from bayeslin.posteriors.base import Chains
 WORST_R_HAT = 1.05
 
 
-def check_convergence(model: Any, chains: Chains) -> tuple[str, ...]:
+def check_convergence(model: Model, chains: Chains) -> tuple[str, ...]:
     """Warn if the draws cannot be trusted, and return the warning as a note for the summary."""
-    names = [name for name in chains.values if name not in {*model.fixed, ON_BASIS}]
+    names = model.learned
     labels = [label for name in names for label in model.labels(name)]
     draws = np.concatenate([np.atleast_3d(chains.values[name]) for name in names], axis=2)
     total = draws.shape[0] * draws.shape[1]
@@ -41,8 +40,7 @@ def check_convergence(model: Any, chains: Chains) -> tuple[str, ...]:
         f"The sampler has not converged: {'; '.join(faults)}. "
         f"Try {', '.join(remedies)} or more informative priors."
     )
-    warn(message, ConvergenceWarning)
-    return (message,)
+    return doubted(message)
 
 
 def split_statistics(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

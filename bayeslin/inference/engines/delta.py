@@ -15,28 +15,27 @@ import numpy as np
 from jax.flatten_util import ravel_pytree
 
 from bayeslin.inference.runtime.compiling import compiled, on_device
+from bayeslin.model.namespace import Array, Values
 from bayeslin.optimize.problem import EPS, soft_threshold
 
 PIECE = 250  # steps in one call of the compiled loop, between which Ctrl-C works
-
-Sites = dict[str, Any]
 
 
 class Found(NamedTuple):
     """The latent sites at the mode. `trail` is (iterations, unconstrained values by site name)."""
 
-    values: Sites
+    values: Values
     converged: bool
     iterations: int
     trail: np.ndarray | None
 
 
-def name_of(program: Callable[..., None]) -> str:
+def address_of(program: Callable[..., None]) -> str:
     """A program's address, which compiled code takes as a constant."""
     return f"{program.__module__}:{program.__qualname__}"
 
 
-def flattened(like: Sites, values: Sites) -> np.ndarray:
+def flattened(like: Values, values: Values) -> np.ndarray:
     """One number for each element of each site, in the order of their names. The default is 0."""
     parts = [np.broadcast_to(values.get(n, 0.0), np.shape(like[n])).ravel() for n in sorted(like)]
     return np.concatenate([[], *parts])
@@ -45,9 +44,9 @@ def flattened(like: Sites, values: Sites) -> np.ndarray:
 def find_mode(
     program: Callable[..., None],
     args: tuple[Any, ...],
-    start: Sites,
-    step: Sites,
-    l1: Sites | None = None,
+    start: Values,
+    step: Values,
+    l1: Values | None = None,
     tol: float = 1e-8,
     max_iter: int = 100_000,
     history: bool = False,
@@ -58,7 +57,7 @@ def find_mode(
     too long. `l1` gives the terms `-l1 |x|` that the program's density holds.
     """
     steps, rates = flattened(start, step), flattened(start, l1 or {})
-    fixed = (name_of(program), *on_device((args, start, steps, rates, tol)))
+    fixed = (address_of(program), *on_device((args, start, steps, rates, tol)))
     blank = np.zeros((PIECE if history else 1, len(steps)))
     state = Fista(steps, steps, steps, steps, 0.0, 0.0, np.array(False))  # only the shapes matter
     advance = compiled(_advance, *fixed, state, 0, blank)
@@ -74,16 +73,16 @@ def find_mode(
 class Fista(NamedTuple):
     """The optimizer's state. The next gradient is taken at `ahead`, and the last was at `last`."""
 
-    x: Any
-    ahead: Any
-    last: Any
-    last_gradient: Any
-    run: Any  # steps since the momentum was dropped
-    shrink: Any  # the share of the given step that is in use, or 0 before the first
-    converged: Any
+    x: Array
+    ahead: Array
+    last: Array
+    last_gradient: Array
+    run: Array  # steps since the momentum was dropped
+    shrink: Array  # the share of the given step that is in use, or 0 before the first
+    converged: Array
 
 
-def _step(state: Fista, gradient: Any, step: Any, l1: Any, tol: Any) -> Fista:
+def _step(state: Fista, gradient: Array, step: Array, l1: Array, tol: Array) -> Fista:
     x, ahead, last, last_gradient, run, shrink, _ = state
     gradient -= jax.grad(lambda v: l1 @ jnp.abs(v))(ahead)  # thresholding handles this term
     moved = jnp.linalg.norm((ahead - last) / jnp.sqrt(step))
@@ -102,51 +101,48 @@ def _step(state: Fista, gradient: Any, step: Any, l1: Any, tol: Any) -> Fista:
 
 def _advance(
     name: str,
-    args: Any,
-    start: Any,
-    step: Any,
-    l1: Any,
-    tol: Any,
+    args: Array,
+    start: Array,
+    step: Array,
+    l1: Array,
+    tol: Array,
     old: Fista,
-    count: Any,
-    trail: Any,
-) -> Any:
+    count: Array,
+    trail: Array,
+) -> Array:
     """Up to `count` updates of NumPyro's SVI. This is traced by JAX."""
-    from numpyro.handlers import condition
     from numpyro.infer import SVI, Trace_ELBO, init_to_value
     from numpyro.infer.autoguide import AutoDelta
     from numpyro.optim import _NumPyroOptim
 
-    empty = {site: value for site, value in start.items() if not value.size}  # no guide takes these
-    start = {site: value for site, value in start.items() if value.size}
-    program, unravel = condition(resolve_name(name), empty), ravel_pytree(start)[1]
+    program, unravel = resolve_name(name), ravel_pytree(start)[1]
 
-    def flat(params: Sites) -> Any:
+    def flat(params: Values) -> Array:
         return ravel_pytree({site: params[f"{site}_auto_loc"] for site in start})[0]
 
-    def named(x: Any) -> Sites:
+    def named(x: Array) -> Values:
         return {f"{site}_auto_loc": value for site, value in unravel(x).items()}
 
-    def init(params: Sites) -> Fista:
+    def init(params: Values) -> Fista:
         x = flat(params)
         fresh = Fista(x, x, x, jnp.zeros_like(x), 0.0, 1.0, False)
         return jax.tree.map(lambda a, b: jnp.where(old.shrink > 0, a, b), old, fresh)
 
-    def update(_: Any, gradients: Sites, state: Fista) -> Fista:
+    def update(_: Array, gradients: Values, state: Fista) -> Fista:
         return _step(state, flat(gradients), step, l1, tol)
 
     optimizer = _NumPyroOptim(lambda: (init, update, lambda state: named(state.ahead)))
     guide = AutoDelta(program, init_loc_fn=init_to_value(values=start))
     svi = SVI(program, guide, optimizer, Trace_ELBO())
 
-    def unfinished(carry: Any) -> Any:
+    def unfinished(carry: Array) -> Array:
         done, fista = carry[0].optim_state
         return (done < count) & ~fista.converged
 
-    def once(carry: Any) -> Any:
+    def once(carry: Array) -> Array:
         done, fista = carry[0].optim_state
         return svi.update(carry[0], *args)[0], carry[1].at[done].set(fista.x, mode="drop")
 
     state, trail = jax.lax.while_loop(unfinished, once, (svi.init(jax.random.key(0), *args), trail))
     done, fista = state.optim_state
-    return guide.median(svi.constrain_fn(named(fista.x))) | empty, fista, done, trail
+    return guide.median(svi.constrain_fn(named(fista.x))), fista, done, trail

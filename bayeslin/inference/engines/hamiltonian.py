@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from bayeslin.inference.engines.normal_fit import LogDensity
 from bayeslin.inference.options import Sampling
 from bayeslin.inference.runtime.compiling import compiled, on_device
 from bayeslin.inference.runtime.guard import require_same_density
 from bayeslin.inference.runtime.threads import PIECE_STEPS, Runner
+from bayeslin.model.namespace import Array
 
 # A chain starts as if on a peak this high, so its first step leaves for a point whose potential is
 # really computed. Computing it at the start would put a second copy of the model in the program.
@@ -20,16 +22,16 @@ WARMUP_STAGES = (0.25, 0.45, 0.3)  # find the posterior; measure its spread; set
 class Chain(NamedTuple):
     """Where one chain stands."""
 
-    key: Any
-    position: Any
-    potential: Any
-    gradient: Any
-    gradient_squares: Any  # summed over the current stage
-    averaging: Any  # dual averaging's state, which begins with the log step size and its average
+    key: Array
+    position: Array
+    potential: Array
+    gradient: Array
+    gradient_squares: Array  # summed over the current stage
+    averaging: Array  # dual averaging's state, which begins with the log step size and its average
 
 
 def sample(
-    target: Any,
+    target: LogDensity,
     starts: np.ndarray,
     plan: Sampling,
     rng: np.random.Generator,
@@ -83,7 +85,9 @@ def _scales(positions: np.ndarray, states: list[Chain]) -> np.ndarray:
     return np.sqrt((positions.var(axis=(0, 1)) + 1e-8) / (squares + 1e-8))
 
 
-def _advance(target: Any, chain: Chain, scales: Any, accept: Any, count: Any) -> tuple[Chain, Any]:
+def _advance(
+    target: LogDensity, chain: Chain, scales: Array, accept: Array, count: Array
+) -> tuple[Chain, Any]:
     """Take `count` steps, steering the step size to the acceptance rate `accept` unless it is 0."""
     # Imported here, because a program found on disk runs without NumPyro.
     import jax.numpy as jnp
@@ -91,7 +95,7 @@ def _advance(target: Any, chain: Chain, scales: Any, accept: Any, count: Any) ->
     from numpyro.infer.hmc_util import dual_averaging
     from numpyro.infer.util import ParamInfo
 
-    def potential(position: Any) -> Any:
+    def potential(position: Array) -> Array:
         return -target.log_density(position)
 
     start, transition = hmc(potential, algo="NUTS")
@@ -107,7 +111,7 @@ def _advance(target: Any, chain: Chain, scales: Any, accept: Any, count: Any) ->
         rng_key=key,
     )._replace(rng_key=key)
 
-    def recorded(state: Any) -> dict[str, Any]:
+    def recorded(state: Array) -> dict[str, Any]:
         return {
             "position": state.z,
             "diverging": state.diverging,
@@ -116,7 +120,7 @@ def _advance(target: Any, chain: Chain, scales: Any, accept: Any, count: Any) ->
             "acceptance_rate": state.accept_prob,
         }
 
-    def step(i: Any, carry: Any) -> Any:
+    def step(i: Array, carry: Array) -> Array:
         state, squares, averaging, record = carry
         adapted = state.adapt_state._replace(step_size=jnp.exp(averaging[0]))
         state = transition(state._replace(adapt_state=adapted))

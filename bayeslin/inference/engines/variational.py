@@ -1,4 +1,4 @@
-"""A normal approximation to the posterior of any NumPyro program, by maximizing the ELBO.
+"""A normal approximation to the posterior of any density, by maximizing the ELBO.
 
 The ELBO's expectation is taken over one fixed set of particles, with exactly the mean and
 covariance of a standard normal. That leaves no noise: L-BFGS can tell when it has finished,
@@ -6,65 +6,56 @@ and a posterior that is normal is found exactly.
 """
 
 import warnings
-from collections.abc import Callable
-from pkgutil import resolve_name
-from typing import Any
 
-import jax
 import numpy as np
-from jax.flatten_util import ravel_pytree
 
-from bayeslin.errors import ConvergenceWarning, InputError, warn
-from bayeslin.inference.engines.delta import Sites, flattened, name_of
-from bayeslin.inference.runtime.compiling import compiled, on_device
+from bayeslin.errors import InputError, doubted
+from bayeslin.inference.engines.normal_fit import (
+    Energy,
+    LogDensity,
+    energy_of,
+    fitted_normal,
+    particles,
+)
 
 WORST_PARETO_K = 0.7  # above this, a guide misses much of the posterior (Yao et al. 2018)
 WORST_WIDENING = 1.3  # a 95% interval that should be this much wider covers 87%
 MAX_FULL = 2000  # parameters under a full guide, whose every step costs their cube
 
-Energy = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray, Sites]]
-
 
 def approximate(
-    program: Callable[..., None],
-    args: tuple[Any, ...],
-    start: Sites,
-    scale: Sites,
+    target: LogDensity,
+    centre: np.ndarray,
+    sd: np.ndarray,
     guide: str,
     rng: np.random.Generator,
     draws: int = 4000,
-    particles: int = 512,
+    particle_count: int = 512,
     batch: int = 256,
     max_iter: int = 1000,
-) -> tuple[Sites, tuple[str, ...]]:
-    """Draws of every site from the best "diagonal" or "full" guide, and notes on its faults.
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Positions drawn from the best "diagonal" or "full" guide, and notes on its faults.
 
-    `start` is near the posterior, and `scale` is a rough sd of each unconstrained value. The
-    program is evaluated at `batch` particles at once.
+    `centre` is near the posterior, and `sd` is a rough sd of each coordinate. The density is
+    evaluated at `batch` particles at once.
     """
-    sd = flattened(start, scale)
     if guide == "full" and len(sd) > MAX_FULL:
         raise InputError(
             f"guide='full' takes up to {MAX_FULL:,} parameters, and this model has {len(sd):,}. "
             "Use guide='diagonal', or method='nuts'."
         )
-    fixed = (name_of(program), on_device(args), start)
-    centre = compiled(_unconstrained, *fixed)(*fixed)
-    evaluate = compiled(_energies, *fixed, np.zeros((batch, len(sd))))
-
-    def energy(x: np.ndarray) -> Any:
-        padded = np.resize(x, (-(-len(x) // batch), batch, len(sd)))
-        parts = [evaluate(*fixed, part) for part in padded]
-        return jax.tree.map(lambda *found: np.concatenate(found)[: len(x)], *parts)
-
-    z = _particles(max(particles, 4 * len(sd) * (guide == "full")), len(sd), rng)
+    energy = energy_of(target, len(sd), batch)
+    z = particles(max(particle_count, 4 * len(sd) * (guide == "full")), len(sd), rng)
     if not np.all(np.isfinite(energy(centre + z * sd)[0])):
         raise InputError("The priors rule out where the data point. Give wider ones.")
-    root = _whitened(energy, centre, np.diag(sd), z) if guide == "full" else sd
+    root = sd
+    if guide == "full":
+        centre, root, _ = fitted_normal(energy, centre, np.diag(sd), z)
     centre, root, converged = _maximized(energy, centre, root, z, max_iter)
 
     z = rng.standard_normal((max(draws, 1000), len(sd)))
-    energies, gradients, values = energy(centre + _times(z, root))
+    positions = centre + _times(z, root)
+    energies, gradients = energy(positions)
     notes, faults = [], []
     if not converged:
         notes.append(f"The guide has not converged in {max_iter} iterations. Raise max_iter=.")
@@ -78,9 +69,7 @@ def approximate(
             f"The {guide} guide is a poor approximation ({'; '.join(faults)}), so its intervals "
             f"may be too narrow. Use {better}method='nuts'."
         )
-    for note in notes:
-        warn(note, ConvergenceWarning)
-    return {site: value[:draws] for site, value in values.items()}, tuple(notes)
+    return positions[:draws], doubted(*notes)
 
 
 def pareto_k(log_ratios: np.ndarray) -> float:
@@ -102,30 +91,9 @@ def _widening(z: np.ndarray, gradients: np.ndarray) -> float:
     return float(np.sqrt(np.abs(np.diag(np.linalg.pinv((hessian + hessian.T) / 2))).max()))
 
 
-def _particles(count: int, size: int, rng: np.random.Generator) -> np.ndarray:
-    """Normal draws in opposite pairs, of unit variance and, if they are enough, uncorrelated."""
-    z = rng.standard_normal((count // 2, size))
-    z = np.linalg.qr(z)[0] if len(z) >= size else z
-    return np.vstack([z, -z]) / np.sqrt(np.mean(z**2, axis=0))
-
-
 def _times(z: np.ndarray, root: np.ndarray) -> np.ndarray:
     """Apply a square root of the covariance to each row. A vector is a diagonal one."""
     return z * root if root.ndim == 1 else z @ root.T
-
-
-def _whitened(energy: Energy, centre: np.ndarray, root: np.ndarray, z: np.ndarray) -> np.ndarray:
-    """Turn and stretch the root until the average curvature is near 1 in every direction."""
-    last = root
-    for _ in range(20):
-        hessian = (energy(centre + z @ root.T)[1] @ root).T @ z / len(z)  # by Stein's identity
-        if not np.all(np.isfinite(hessian)):
-            return last
-        curvatures, axes = np.linalg.eigh((hessian + hessian.T) / 2)
-        if np.all((curvatures > 0.5) & (curvatures < 2)):
-            break
-        last, root = root, root @ axes / np.sqrt(np.maximum(np.abs(curvatures), 0.1))
-    return root
 
 
 def _maximized(
@@ -148,7 +116,7 @@ def _maximized(
 
     def negative_elbo(theta: np.ndarray) -> tuple[float, np.ndarray]:
         (mean, spread), log_sd = guide(theta), theta[size : 2 * size]
-        energies, gradients, _ = energy(mean + _times(z, spread))
+        energies, gradients = energy(mean + _times(z, spread))
         if not np.isfinite(energies.sum() + gradients.sum()):
             return 1e6, np.zeros(len(theta))  # the line search steps back
         gradients = _times(gradients, root.T)
@@ -163,22 +131,3 @@ def _maximized(
         found = minimize(negative_elbo, theta, method="L-BFGS-B", jac=True, options=options)
     # A kink can stop the line search early, and then the gradient says if it matters.
     return *guide(found.x), bool(found.success or np.abs(found.jac).max() < 0.05)
-
-
-def _unconstrained(name: str, args: Any, start: Sites) -> Any:
-    from numpyro.infer.util import unconstrain_fn
-
-    return ravel_pytree(unconstrain_fn(resolve_name(name), args, {}, start))[0]
-
-
-def _energies(name: str, args: Any, like: Sites, positions: Any) -> Any:
-    """At each position: minus the log density, Jacobian included, its gradient, and the sites."""
-    from numpyro.infer.util import constrain_fn, potential_energy
-
-    program, unravel = resolve_name(name), ravel_pytree(like)[1]
-
-    def at(x: Any) -> Any:
-        found = jax.value_and_grad(lambda v: potential_energy(program, args, {}, unravel(v)))(x)
-        return *found, constrain_fn(program, args, {}, unravel(x), return_deterministic=True)
-
-    return jax.vmap(at)(positions)

@@ -1,27 +1,24 @@
 """Split the arguments of a compiled program into its arrays and the layout that gives them meaning.
 
-Arguments are arrays and numbers, in tuples and dicts. Strings, booleans and classes among them are
-constants of the program. NumPyro's own way to flatten a distribution is never used, because the
-order of its fields differs between processes. A listed distribution goes by its name and its
-parameters, as in a saved fit, and any other is a constant.
+Arguments are arrays and numbers, in tuples, dicts and dataclasses. Strings, booleans and classes
+among them are constants of the program. So is a NumPyro distribution: its own way to flatten itself
+is never used, because the order of its fields differs between processes.
 """
 
+import threading
+from collections.abc import Iterable
+from dataclasses import fields, is_dataclass
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from bayeslin.model.distributions import is_listed, parameters_of, with_parameters
-from bayeslin.model.hyperparameters import is_numpyro
+from bayeslin.model.distributions.stated import is_numpyro
 
 Array = np.ndarray | jax.Array
 
-
-class Named(NamedTuple):
-    """A listed NumPyro distribution, whose parameters are arguments of the program."""
-
-    name: str
-    parameters: dict[str, float]
+_introduced: set[type] = set()
+_lock = threading.Lock()
 
 
 class Layout(NamedTuple):
@@ -34,12 +31,7 @@ class Layout(NamedTuple):
     def filled(self, arrays: tuple[Array, ...]) -> tuple[Any, ...]:
         """The arguments, with these arrays in their places."""
         given = iter(arrays)
-        arguments = self.tree.unflatten([next(given) if c is None else c for c in self.constants])
-        return jax.tree.map(
-            lambda node: with_parameters(*node) if isinstance(node, Named) else node,
-            arguments,
-            is_leaf=lambda node: isinstance(node, Named) or is_numpyro(node),
-        )
+        return self.tree.unflatten([next(given) if c is None else c for c in self.constants])
 
     def described(self) -> str:
         """The place, the meaning and the shape of every array, in the same words in any process."""
@@ -58,12 +50,7 @@ class Layout(NamedTuple):
 
 def split(arguments: tuple[Any, ...]) -> tuple[Layout, list[Array]]:
     """The layout of the arguments, and their arrays in its order."""
-    named = jax.tree.map(
-        lambda leaf: Named(*parameters_of(leaf)) if is_numpyro(leaf) and is_listed(leaf) else leaf,
-        arguments,
-        is_leaf=is_numpyro,
-    )
-    leaves, tree = jax.tree.flatten(named, is_leaf=is_numpyro)
+    leaves, tree = jax.tree.flatten(arguments, is_leaf=_is_leaf)
     arrays = [_array(leaf) for leaf in leaves if not _is_constant(leaf)]
     constants = tuple(leaf if _is_constant(leaf) else None for leaf in leaves)
     return Layout(tree, constants, tuple((a.shape, a.dtype) for a in arrays)), arrays
@@ -74,8 +61,33 @@ def moved_to_device(values: Any) -> Any:
     return jax.tree.map(
         lambda leaf: leaf if _is_constant(leaf) else jax.device_put(_array(leaf)),
         values,
-        is_leaf=is_numpyro,
+        is_leaf=_is_leaf,
     )
+
+
+def _is_leaf(node: object) -> bool:
+    """JAX asks this of each node before it looks inside, so a dataclass is introduced here."""
+    kind = type(node)
+    if kind not in _introduced and is_dataclass(kind):
+        with _lock:
+            _introduce(kind)
+    return is_numpyro(node)
+
+
+def _introduce(kind: type) -> None:
+    """Let JAX take a dataclass apart, and rebuild it without the checks of its constructor."""
+    names = [field.name for field in fields(kind)]
+
+    def rebuilt(_: None, values: Iterable[object]) -> object:
+        instance: object = object.__new__(kind)
+        vars(instance).update(zip(names, values, strict=True))
+        return instance
+
+    if kind not in _introduced:
+        jax.tree_util.register_pytree_node(
+            kind, lambda node: ([getattr(node, name) for name in names], None), rebuilt
+        )
+        _introduced.add(kind)
 
 
 def _nodes(tree: Any) -> list[tuple[Any, int]]:

@@ -47,7 +47,7 @@ _traces = itertools.count(1)
 def compiled(function: Callable[..., Any], *example: Any) -> Callable[..., Any]:
     """The function in float64 machine code, for arguments laid out like the example.
 
-    The function must be defined at the top of a module. `inference.arguments` says what the
+    The function must be defined at the top of a module. `arguments.py` says what the
     arguments may be. Results come back as NumPy arrays.
     """
     require_working_jax()
@@ -172,7 +172,14 @@ def _settings() -> tuple[Any, ...]:
 def _installation() -> tuple[Any, ...]:
     """The source, the libraries and the processor that a program was compiled with."""
     source = hashlib.sha256()
-    for folder in ("model", "optimize", "gaussian", "inference", "gp"):  # all that is ever traced
+    for folder in (
+        "data",
+        "model",
+        "optimize",
+        "gaussian",
+        "inference",
+        "gp",
+    ):  # all that is ever traced
         for path in sorted((Path(__file__).parents[2] / folder).rglob("*.py")):
             source.update(path.read_bytes())
     versions = [version(name) for name in ("jax", "jaxlib", "numpyro")]

@@ -15,8 +15,8 @@ from bayeslin.data.encoding import Encoder
 from bayeslin.data.sparse import is_sparse
 from bayeslin.errors import InputError, UnsupportedError
 from bayeslin.gaussian.system import System
-from bayeslin.model.distributions import Dormant, to_table
-from bayeslin.model.hyperparameters import describe, is_numpyro
+from bayeslin.model.distributions.stated import is_numpyro, to_table
+from bayeslin.model.hyperparameters import describe
 from bayeslin.results.saving.stored import class_of, defaults_of, name_of, restored
 from bayeslin.results.saving.withheld import is_wide, without_rows
 

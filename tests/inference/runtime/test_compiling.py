@@ -18,8 +18,8 @@ from support import assert_draws_match, in_new_process, regression
 
 import bayeslin as bl
 from bayeslin.inference.runtime import cache, compiling
-from bayeslin.model.distributions import DISTRIBUTIONS, Dormant
-from bayeslin.model.priors.base import Scaled
+from bayeslin.model.distributions.stated import DISTRIBUTIONS
+from bayeslin.model.priors.scaled import Scaled
 
 FIT = """
 import sys, numpy as np, bayeslin as bl

@@ -8,7 +8,7 @@ from support import regression
 import bayeslin as bl
 from bayeslin.inference.engines import hamiltonian
 from bayeslin.inference.runtime.guard import require_same_density
-from bayeslin.model.hyperparameters import HalfStudentT
+from bayeslin.model.distributions.standard import HalfStudentT
 
 
 def test_rounding_error_passes_however_large_the_density():

@@ -19,6 +19,7 @@ from support import in_new_process
 import bayeslin as bl
 from bayeslin import storage
 from bayeslin.checks.prior_draws import draw_parameters
+from bayeslin.gaussian.priors import priors_of
 
 LINEAR = [kind for kind in KINDS if not kind.startswith("gp")]
 
@@ -144,8 +145,8 @@ def test_the_stated_priors_of_a_loaded_fit_can_be_drawn_from(reloaded):
 def test_a_loaded_prior_serves_in_a_new_fit(reloaded):
     fit = fitted("ridge_stated_priors")[0]
     model = reloaded(fit).model
-    again = bl.fit(X, y, prior=model.prior, sigma=model.priors.sigma)
-    assert isinstance(again.model.priors.tau, dist.Uniform)
+    again = bl.fit(X, y, prior=model.prior, sigma=model.hypers["sigma"])
+    assert isinstance(priors_of(again.model).tau, dist.Uniform)
     np.testing.assert_allclose(again.coef, fit.coef, rtol=1e-10)
 
 
@@ -294,7 +295,7 @@ def test_a_file_cannot_name_a_class_or_a_distribution_beyond_the_lists(path):
 
 def test_a_field_that_a_file_lacks_takes_its_default_or_is_reported(path):
     loaded = edited(path, "ols", lambda d: d.pop("slab", None))
-    assert loaded.model.priors.slab == np.inf
+    assert priors_of(loaded.model).slab == np.inf
     np.testing.assert_array_equal(loaded.predict(NEW_X).sd, fitted("ols")[0].predict(NEW_X).sd)
     with pytest.raises(bl.InputError, match=r"damaged.*classical lacks dof"):
         edited(path, "ols", lambda d: d.pop("dof", None))

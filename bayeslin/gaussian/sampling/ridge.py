@@ -1,62 +1,24 @@
-"""Priors as normals of random scale: `w_j ~ Normal(0, s * local_j)`, with a law for `local_j`.
+"""The model given a normal prior sd for each coefficient, as a scale mixture has them.
 
-Given the local scales the model is ridge regression, so the coefficients integrate out.
+It is ridge regression, so the coefficients integrate out.
 """
 
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bayeslin.gaussian.system import System
-from bayeslin.model.namespace import namespace
-from bayeslin.model.priors.horseshoe import LocalShrinkage
-from bayeslin.model.priors.shrinkage import Shrinkage
-
-
-class Mixing(NamedTuple):
-    """The law of the local scales: "constant" (normal), "rayleigh" (Laplace) or "half_cauchy"."""
-
-    law: str
-    density: Any
-
-    @classmethod
-    def of(cls, density: Any) -> "Mixing | None":
-        """The prior as a scale mixture, if it is one of these three."""
-        if isinstance(density, LocalShrinkage):
-            return cls("half_cauchy", density)
-        if isinstance(density, Shrinkage) and density.l1_ratio in (0, 1):
-            return cls("rayleigh" if density.l1_ratio else "constant", density)
-        return None
-
-    def common(self, sigma: Any, tau: Any) -> Any:
-        """s, the scale that all the coefficients share."""
-        if self.law == "half_cauchy":
-            return self.density.common(sigma, tau)
-        l1, l2 = self.density.rates(sigma, tau)
-        return 1 / l1 if self.law == "rayleigh" else l2**-0.5
-
-    def sd(self, log_local: Any, sigma: Any, tau: Any, slab: Any) -> Any:
-        local = namespace(log_local).exp(log_local)
-        if self.law == "half_cauchy":
-            return self.density.sd(local, sigma, tau, slab)
-        return self.common(sigma, tau) * local
-
-    def log_prob(self, log_local: Any) -> Any:
-        """The density of the logarithm of a local scale, up to a constant."""
-        xp = namespace(log_local)
-        if self.law == "rayleigh":
-            return 2 * log_local - xp.exp(2 * log_local) / 2
-        return -xp.logaddexp(log_local, -log_local)
+from bayeslin.model.namespace import Array, namespace
 
 
 class Ridge(NamedTuple):
     """`b ~ Normal(A @ w, sigma)` with `w ~ Normal(0, sd)`, solved in the smaller dimension."""
 
-    columns: Any  # A transposed, so that each column of A lies together in memory
-    b: Any
+    columns: Array  # A transposed, so that each column of A lies together in memory
+    b: Array
     dof: float
-    gram: Any  # A.T @ A, or None for wide data
+    gram: Array  # A.T @ A, or None for wide data
 
     @classmethod
     def of(cls, system: System) -> "Ridge":
@@ -68,16 +30,16 @@ class Ridge(NamedTuple):
     def noise_size(self) -> int:
         return len(self.columns) + (len(self.b) if self.gram is None else 0)
 
-    def solve(self, sd: Any, sigma: Any, noise: Any) -> tuple[Any, Any]:
+    def solve(self, sd: Array, sigma: Array, noise: Array) -> tuple[Array, Array]:
         """The log density of b up to a constant, and the draw of w that this normal noise gives."""
         xp = namespace(sd, sigma)
         linalg = import_module("scipy.linalg" if xp is np else "jax.scipy.linalg")
         ratio, b = sd / sigma, self.b / sigma
 
-        def factor(matrix: Any) -> Any:
+        def factor(matrix: Array) -> Array:
             return linalg.cholesky(xp.eye(len(matrix)) + matrix, lower=True, check_finite=False)
 
-        def divide(lower: Any, vectors: Any, transposed: bool = False) -> Any:
+        def divide(lower: Array, vectors: Array, transposed: bool = False) -> Array:
             keywords = {"lower": True, "trans": int(transposed), "check_finite": False}
             return linalg.solve_triangular(lower, vectors, **keywords)
 

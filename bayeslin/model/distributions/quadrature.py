@@ -1,11 +1,12 @@
 """Integrate, maximize and invert the density of one positive number, on a grid that finds it."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bayeslin.errors import InputError
+from bayeslin.model.namespace import Array
 
 NEGLIGIBLE = 30.0  # a log density this far below the highest adds nothing
 REACH = 48.0  # the first search covers a factor of e^48 on each side of the guess
@@ -36,7 +37,7 @@ class Grid(NamedTuple):
         return heights / heights.sum(axis=-1, keepdims=True)
 
     @property
-    def log_integral(self) -> Any:
+    def log_integral(self) -> Array:
         spacing = (self.u[..., -1] - self.u[..., 0]) / (self.u.shape[-1] - 1)
         return np.logaddexp.reduce(self.logs, axis=-1) + np.log(spacing)
 
@@ -54,7 +55,7 @@ class Grid(NamedTuple):
         return _number(found.reshape(np.shape(q)), self.lower, self.upper)
 
 
-def integrate(log_density: LogDensity, guess: Any, lower: float, upper: float) -> Grid:
+def integrate(log_density: LogDensity, guess: Array, lower: float, upper: float) -> Grid:
     """A grid fine enough for about ten digits. An array of guesses makes one grid for each."""
     grid = _search(log_density, guess, lower, upper)
     for _ in range(40):
@@ -92,7 +93,7 @@ def mode(log_density: LogDensity, guess: float, lower: float, upper: float) -> f
     return float(_number(grid.u[best] + vertex * (grid.u[1] - grid.u[0]), lower, upper))
 
 
-def _search(log_density: LogDensity, guess: Any, lower: float, upper: float) -> Grid:
+def _search(log_density: LogDensity, guess: Array, lower: float, upper: float) -> Grid:
     """A coarse grid whose highest point is well inside it, if there is one."""
     centre = np.log(np.minimum(guess, upper - lower))
     for _ in range(4):
@@ -106,7 +107,9 @@ def _search(log_density: LogDensity, guess: Any, lower: float, upper: float) -> 
     return grid
 
 
-def _evaluate(f: LogDensity, first: Any, last: Any, nodes: int, lower: float, upper: float) -> Grid:
+def _evaluate(
+    f: LogDensity, first: Array, last: Array, nodes: int, lower: float, upper: float
+) -> Grid:
     u = (
         np.multiply.outer(last - first, np.arange(nodes) / (nodes - 1))
         + np.asarray(first)[..., None]
@@ -120,7 +123,7 @@ def _number(u: np.ndarray, lower: float, upper: float) -> np.ndarray:
     return lower + 1 / (np.exp(-u) + 1 / (upper - lower))
 
 
-def _at(u: np.ndarray, position: Any) -> np.ndarray:
+def _at(u: np.ndarray, position: Array) -> np.ndarray:
     """The node at each grid's position, or at its nearer end."""
     steps = u.shape[-1] - 1
     share = np.minimum(np.maximum(position, 0), steps) / steps

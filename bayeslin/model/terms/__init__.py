@@ -1,0 +1,1 @@
+"""The parts whose sum is the linear predictor."""
