@@ -235,13 +235,14 @@ def dropped(term):
     from bayeslin.gaussian.sampling.coordinates import Axis
     from bayeslin.inference.runtime import compiling
     from bayeslin.model.namespace import namespace
+    from bayeslin.model.priors import elastic_net
 
     def without_jacobian(axis, hyper, x, shift=0.0, right=Axis.at):
         value, density = right(axis, hyper, x, shift)
         return value, density - namespace(value).log(value) * hasattr(hyper, "log_prob")
 
     faults = {
-        "constant": (shrinkage, "log_normalizer", lambda l1, l2: 0 * l1),
+        "constant": (elastic_net, "log_normalizer", lambda l1, l2: 0 * l1),
         "jacobian": (Axis, "at", without_jacobian),
     }
     # A right program must not be found in the caches, and a wrong one must not be left there.

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 from arviz_stats.base import array_stats
 
-from bayeslin.gaussian.priors import priors_of
+from bayeslin.model.terms.coefficients import on_basis
 
 
 def regression(rows=60, columns=4, seed=0):
@@ -51,37 +51,33 @@ def in_new_process(code, env=None):
     return done.stdout.strip()
 
 
+def sites_at(model, values):
+    """The program's sites, at one value of the parameters that a posterior keeps."""
+    term = model.coefficients
+    sites = {name: values[name] for name in model.hypers.keys() - model.fixed}
+    sites |= {name: on_basis(values)[columns] for name, columns, _ in term.unshrunk_priors(values)}
+    if len(term.shrunk):
+        sites["w"] = term.w_at(values)
+    if model.intercept.is_flat:
+        sites["centred_intercept"] = values["intercept"] + values["coef"] @ model.intercept.centre
+    if model.intercept.has_prior:
+        sites["intercept"] = values["intercept"]
+    return sites
+
+
 def plain_draws(model, draws=6000):
-    """The learned parameters from a long run of NumPyro's own MCMC on the plain program."""
+    """The learned parameters from a long run of NumPyro's own MCMC on the model's program."""
     import jax
     import numpyro
     from numpyro.infer.reparam import LocScaleReparam
 
-    from bayeslin.model.program import linear_program
-
-    rows, noise = (
-        model.design.rows,
-        None if model.likelihood.is_normal else model.likelihood.noise(),
-    )
-    program = linear_program
-    if model.is_horseshoe:
+    program, is_horseshoe = model.program(), "slab" in model.hypers
+    if is_horseshoe:
         program = numpyro.handlers.reparam(program, {"w": LocScaleReparam(0)})
-    accept = 0.99 if model.is_horseshoe else 0.9
-    kernel = numpyro.infer.NUTS(
-        program, dense_mass=not model.is_horseshoe, target_accept_prob=accept
-    )
+    accept = 0.99 if is_horseshoe else 0.9
+    kernel = numpyro.infer.NUTS(program, dense_mass=not is_horseshoe, target_accept_prob=accept)
     mcmc = numpyro.infer.MCMC(kernel, num_warmup=1000, num_samples=draws, progress_bar=False)
-    centre = model.scaling.centre  # moving the origin changes only the intercept
     with jax.enable_x64(True):
-        data = (
-            model.coefficients.to_basis(rows.X - centre),
-            rows.y,
-            rows.weights,
-            rows.counts,
-            noise,
-        )
-        mcmc.run(jax.random.key(0), priors_of(model), *data)
-        found = {name: np.asarray(v) for name, v in mcmc.get_samples(True).items()}
-    found["coef"] = model.coefficients.from_basis(found["coef"])
-    found["intercept"] = found["intercept"] - found["coef"] @ centre
-    return {name: found[name] for name in ("intercept", "coef", *model.hypers) if name in found}
+        mcmc.run(jax.random.key(0))
+        found = mcmc.get_samples(group_by_chain=True)
+        return {name: np.asarray(found[name]) for name in model.learned}

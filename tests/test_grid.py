@@ -17,6 +17,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy.sparse import csr_array
+from sklearn.linear_model import LinearRegression
 from support import regression
 
 import bayeslin as bl
@@ -113,6 +114,7 @@ def functions_of(fit, new, path):
         "predict().sd": lambda: fit.predict(new, noise=False).sd,
         "score": lambda: fit.score(new, Y),
         "save": saved,
+        "program": lambda: [callable(fit.program()) or np.nan],
         "repr": lambda: [repr(fit).index(fit.method), fit._repr_html_().index(fit.method)],
         "sample": lambda: fit.sample(new),
         "draws": fit.draws,
@@ -238,6 +240,12 @@ def test_a_fit_offers_what_the_page_says(prior, likelihood, method, kind, tmp_pa
     score = fit.score(new, Y)
     assert 0.6 < fit.sigma < 1.3 and 0.6 < score["rmse"] < 1.2
     assert score.get("coverage_95", 1) > 0.85
+    # Each fit is held to one of the array. That one is held to least squares, by scikit-learn:
+    # no prior or noise here moves a prediction by much of the noise's sd.
+    ours = fit.predict(new).mean
+    if kind == "NumPy array":
+        assert np.std(ours - LinearRegression().fit(X, Y).predict(X)) < 0.4
+        return
     # Rounding sends a chain another way, so draws agree only within Monte Carlo error.
-    ours, theirs = fit.predict(new).mean, fitted(prior, likelihood, method).predict(X).mean
+    theirs = fitted(prior, likelihood, method).predict(X).mean
     np.testing.assert_allclose(ours, theirs, atol=0.4 if fit.is_mcmc else 1e-4)

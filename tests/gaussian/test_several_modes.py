@@ -172,7 +172,7 @@ def test_between_no_effect_and_a_clear_one_the_horseshoe_reports_both_modes(recw
 @pytest.mark.parametrize("shape", [(20, 4), (6, 9)])
 def test_the_gradient_that_climbs_the_horseshoe_is_that_of_the_sampled_density(rng, shape):
     model = model_of(*regression(*shape), prior="horseshoe")
-    form = local_coordinates(system_of(model), Mixing.of(model.coefficients.density))
+    form = local_coordinates(system_of(model))
     position = rng.standard_normal(form.scales_size)
     slopes = [
         (form.unfold(position + step).log_density - form.unfold(position - step).log_density) / 2e-5

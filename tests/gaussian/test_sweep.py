@@ -14,12 +14,14 @@ from bayeslin.gaussian.sampling.coordinates import Axis
 from bayeslin.gaussian.sampling.local_scales import Hypers
 from bayeslin.gaussian.sampling.ridge import Ridge
 from bayeslin.model.distributions.standard import HalfStudentT, InverseChi
+from bayeslin.model.priors.elastic_net import penalty_density
+from bayeslin.model.priors.horseshoe import HorseshoeDensity
 
 DRAWS, COLUMNS = 20_000, 4
 MIXINGS = {
-    "normal": Mixing.of(Shrinkage("tau", 0.0, 1.0)),
-    "laplace": Mixing.of(Shrinkage("tau", 1.0, 1.0)),
-    "horseshoe": Mixing.of(LocalShrinkage("tau", 1.0)),
+    "normal": penalty_density("tau", 1.0, 0.0),
+    "laplace": penalty_density("tau", 1.0, 1.0),
+    "horseshoe": HorseshoeDensity("tau", 1.0),
 }
 KERNELS = {
     "collapsed": lambda t, s, u: sweep.move_collapsed(t, s, u[: t.ridge.noise_size + 8], 0.0),
@@ -62,7 +64,7 @@ def experiment(prior, kernel, rows):
     def move_one(each):
         state, b, uniforms = each
         ridge = Ridge(jax.numpy.array(A.T), b, rows, A.T @ A if rows >= COLUMNS else None)
-        target = sweep.Target(
+        target = sweep.SweepTarget(
             ridge, mixing, hypers, ones / 2, ones, jax.numpy.array(partners), moves, moves
         )
         return KERNELS[kernel](target, state, uniforms)
@@ -95,6 +97,8 @@ def test_the_kernel_keeps_the_joint_distribution_and_a_wrong_conditional_does_no
 
 
 def test_a_wrong_law_for_the_local_scales_is_caught(monkeypatch):
-    right = Mixing.log_prob
-    monkeypatch.setattr(Mixing, "log_prob", lambda self, u: right(self, u) - 0.2 * u)
+    right = HorseshoeDensity.log_prob_of_local
+    monkeypatch.setattr(
+        HorseshoeDensity, "log_prob_of_local", lambda self, u: right(self, u) - 0.2 * u
+    )
     assert experiment("horseshoe", "local", 6)[0] > 4.5

@@ -2,20 +2,16 @@
 
 from functools import cache
 
-import jax
 import numpy as np
 import numpyro.distributions as dist
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from numpyro.infer.util import log_density
 from scipy import integrate, optimize, stats
 from sklearn import linear_model
 from support import regression
 
 import bayeslin as bl
-from bayeslin.gaussian.objective import objective_of
-from bayeslin.gaussian.priors import priors_of
-from bayeslin.model.program import linear_program
+from bayeslin.model.priors.elastic_net import penalty_density
 
 SPARSE = ["auto", "coordinate", "proximal", "owlqn", "svi"]
 ALL = [*SPARSE, "lbfgs", "newton", "gradient"]
@@ -158,7 +154,7 @@ def test_the_learned_strength_is_set_under_the_normal_prior_of_equal_variance(a)
 
 def test_the_priors_variance_is_continuous_where_its_formula_changes():
     ratios = 1 - np.geomspace(1e-6, 1e-3, 50)
-    found = [Shrinkage("scale", a, 1.0).variance(1.0, 1.0) for a in ratios]
+    found = [penalty_density("scale", 1.0, a).variance(1.0, 1.0) for a in ratios]
     assert_allclose(found, 2 / (ratios**2 + 5 * (1 - ratios)), rtol=1e-4)
 
 
@@ -199,27 +195,6 @@ def test_an_exact_wide_lasso_is_the_interpolation_of_least_l1_norm():
     Z = ((X - X.mean(axis=0)) / X.std(axis=0))[:7]
     least = optimize.linprog(np.ones(40), A_eq=np.c_[Z, -Z], b_eq=(y - y.mean())[:7]).x
     assert_allclose(fit.coef * X.std(axis=0), least[:20] - least[20:], atol=1e-6)
-
-
-@pytest.mark.parametrize(
-    "prior", [bl.Laplace(tau=0.3, free=[2]), bl.ElasticNet(scale=0.5, loc=1, free=[0])]
-)
-def test_the_program_the_objective_and_the_system_differ_by_a_constant(rng, prior):
-    (X, y), weights, counts = regression(), rng.uniform(0.5, 2, 60), rng.integers(1, 3, 60)
-    model = mode(X, y, "auto", prior=prior, sigma=1.3, weights=weights, counts=counts).model
-    objective, priors, gaps = objective_of(model), priors_of(model), []
-    system = objective.system
-    for w in rng.normal(size=(4, 3)):
-        intercept, coef = system.coefficients(w)
-        sites = {"w": w, "free": coef[priors.free], "intercept": intercept}
-        with jax.enable_x64(True):
-            program = float(
-                log_density(linear_program, (priors, X, y, weights, counts), {}, sites)[0]
-            )
-        gaussian = -np.sum((system.b - system.A @ w) ** 2) / (2 * 1.3**2)
-        gaussian += priors.density.log_prob(w, 1.3, priors.tau).sum()
-        gaps.append([program + objective.problem().value(w) / 1.3**2, program - gaussian])
-    assert np.ptp(gaps, axis=0).max() < 1e-8
 
 
 def test_weights_in_the_units_of_a_huge_response_do_not_look_like_an_exact_fit():

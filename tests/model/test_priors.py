@@ -7,7 +7,7 @@ from scipy import integrate, special, stats
 import bayeslin as bl
 from bayeslin.catalog import resolve_prior
 from bayeslin.model.distributions.standard import HalfStudentT
-from bayeslin.model.priors.elastic_net import log_normalizer
+from bayeslin.model.priors.elastic_net import log_normalizer, penalty_density
 
 W = np.linspace(-3, 3, 7)
 
@@ -15,8 +15,8 @@ W = np.linspace(-3, 3, 7)
 @pytest.mark.parametrize("form", ["tau", "scale", "penalty"])
 @pytest.mark.parametrize("l1_ratio", [0, 0.01, 0.5, 0.999999, 1])
 def test_the_density_integrates_to_one(form, l1_ratio):
-    density = Shrinkage(form, l1_ratio, 1.3)
-    half = integrate.quad(lambda w: np.exp(density.log_prob(w, 2.0, 0.4)), 0, np.inf)[0]
+    density = penalty_density(form, 1.3, l1_ratio).distribution(2.0, 0.4)
+    half = integrate.quad(lambda w: np.exp(density.log_prob(w)), 0, np.inf)[0]
     assert half == pytest.approx(0.5, abs=1e-9)
 
 
@@ -32,7 +32,7 @@ def test_the_normalizer_and_its_gradient_have_no_gaps_in_jax(l2):
 
 @pytest.mark.parametrize(("l1_ratio", "family"), [(0.0, stats.norm), (1.0, stats.laplace)])
 def test_the_ends_of_the_mix_are_the_normal_and_the_laplace(l1_ratio, family):
-    ours = Shrinkage("tau", l1_ratio, 0.5).log_prob(W, 2.0, 0.7)
+    ours = penalty_density("tau", 0.5, l1_ratio).distribution(2.0, 0.7).log_prob(W)
     np.testing.assert_allclose(ours, family.logpdf(W, scale=2.0 * 0.7 * 0.5))
 
 

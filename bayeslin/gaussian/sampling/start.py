@@ -18,7 +18,7 @@ def guided(system: System, target_accept: float) -> Coordinates:
     priors, columns, marginal = system.priors, system.A.shape[1], Marginal(system)
     sigma, tau = marginal.best()
     form = Coordinates(
-        priors,
+        priors._replace(density=priors.density.generic()),
         system.unshrunk,
         system.dof,
         prior_scale=np.ones(columns),

@@ -54,6 +54,10 @@ class Density:
         """The log density of one coefficient at w, (points, draws), at each draw of `values`."""
         return self.distribution(noise_scale(values), values.get("tau", 1.0)).log_prob(w)
 
+    def generic(self) -> "Density":
+        """The same density in its most general class, so that its kin share a compiled program."""
+        return self
+
     def rates(self, sigma: Array, tau: Array) -> tuple[Array, Array]:
         """The l1 and l2 of a density `exp(-l1 |w| - l2 w^2 / 2)` like this one."""
         return 0.0, self.scale(sigma, tau) ** -2.0

@@ -124,6 +124,9 @@ class ElasticNetDensity(Penalty, HasLocalDraws):
     def distribution(self, sigma: Array, tau: Array) -> Distribution:
         return ElasticNetDistribution(*self.rates(sigma, tau))
 
+    def generic(self) -> "ElasticNetDensity":
+        return ElasticNetDensity(self.form, self.strength, self.l1_ratio)
+
     def variance(self, sigma: Array, tau: Array) -> Array:
         if self.l1_ratio in (0, 1):
             return super().variance(sigma, tau)
@@ -176,7 +179,7 @@ def penalty_density(form: str, strength: float, l1_ratio: float) -> Penalty:
 
 @dataclass(frozen=True, eq=False)
 class ElasticNetDistribution(Distribution):
-    """`exp(-l1 |x| - l2 x^2 / 2) / Z(l1, l2)`, with l2 above zero."""
+    """`exp(-l1 |x| - l2 x^2 / 2) / Z(l1, l2)`."""
 
     l1: Array
     l2: Array
@@ -200,7 +203,13 @@ class ElasticNetDistribution(Distribution):
 def log_normalizer(l1: Array, l2: Array) -> Array:
     """log Z. It depends on sigma and tau, so leaving it out would bias both."""
     xp = namespace(l1, l2)
-    return xp.log(2 * np.pi / l2) / 2 + _log_erfcx(xp, l1 / xp.sqrt(2 * l2))
+    is_laplace = l2 == 0
+    if xp is np and np.all(is_laplace):  # this spares a lasso fit the import of SciPy
+        return np.log(2 / l1)
+    # Each branch gets harmless stand-ins where the other is taken, to keep gradients finite.
+    l1_alone, l2 = xp.where(is_laplace, l1, 1.0), xp.where(is_laplace, 1.0, l2)
+    mixed = xp.log(2 * np.pi / l2) / 2 + _log_erfcx(xp, l1 / xp.sqrt(2 * l2))
+    return xp.where(is_laplace, xp.log(2 / l1_alone), mixed)
 
 
 def _log_erfcx(xp: ModuleType, x: Array) -> Array:

@@ -18,7 +18,7 @@ from support import assert_draws_match, in_new_process, regression
 
 import bayeslin as bl
 from bayeslin.inference.runtime import cache, compiling
-from bayeslin.model.distributions.stated import DISTRIBUTIONS
+from bayeslin.model.distributions.stated import DISTRIBUTIONS, from_table
 from bayeslin.model.priors.scaled import Scaled
 
 FIT = """
@@ -90,10 +90,14 @@ def test_a_damaged_file_is_replaced(home, monkeypatch, compilations, damage):
     assert len(compilations) == 2
 
 
-def test_a_whole_file_that_does_not_load_is_replaced(home, monkeypatch):
+def test_a_whole_file_that_does_not_load_is_replaced(home, monkeypatch, compilations):
     run_from_disk(monkeypatch)
-    cache.write(next(home.iterdir()).stem, b"from some other JAX")
+    name = next(home.iterdir()).stem
+    cache.write(name, b"from some other JAX")
     run_from_disk(monkeypatch)
+    assert cache.read(name) not in (None, b"from some other JAX")
+    run_from_disk(monkeypatch)
+    assert len(compilations) == 2
 
 
 def test_another_versions_program_is_not_used(home, monkeypatch, compilations):
@@ -192,7 +196,7 @@ def test_every_listed_distribution_has_scipys_density_under_any_hash_seed(home):
     code = f"""
 import numpy as np
 from bayeslin.inference.runtime.compiling import compiled
-from bayeslin.model.distributions import from_table
+from bayeslin.model.distributions.stated import from_table
 from bayeslin.model.hyperparameters import log_prior
 def densities(priors, x):
     return [log_prior(prior, x) for prior in priors]
@@ -200,7 +204,7 @@ densities.__module__ = "bayeslin.example"  # so that it is looked up by name, as
 priors = [from_table(table) for table in {tables!r}]
 print(*compiled(densities, priors, 0.6)(priors, 0.6))
 """
-    expected = [Dormant(table, "").log_prob(0.6) for table in tables]
+    expected = [from_table(table).log_prob(0.6) for table in tables]
     for seed in (2, 7, 11):
         found = np.array(under_hash_seed(seed, code).split(), float)
         np.testing.assert_allclose(found, expected, rtol=1e-9)
@@ -295,9 +299,9 @@ def test_unchanged_code_of_the_users_is_traced_again_but_compiled_once(home, com
 
 
 def test_a_program_refuses_arguments_of_another_meaning():
-    program = compiling.compiled(log_prob, dist.Normal(0.0, 1.0), 0.0)
+    program = compiling.compiled(log_prob, from_table({"name": "Normal"}), 0.0)
     with pytest.raises(TypeError, match="compiled for other arguments"):
-        program(dist.Cauchy(0.0, 1.0), 0.0)
+        program(from_table({"name": "Cauchy"}), 0.0)
 
 
 class Rayleigh(dist.Distribution):

@@ -1,0 +1,195 @@
+"""Priors by name and the weak prior, against linear algebra and quadrature written out here."""
+
+import warnings
+
+import numpy as np
+import numpyro.distributions as dist
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+from support import assert_draws_match, assert_same_posterior, in_new_process, plain_draws
+
+import bayeslin as bl
+
+_rng = np.random.default_rng(0)
+TRIAL = pd.DataFrame(
+    {
+        "treat": _rng.integers(0, 2, 40),
+        "dose": _rng.normal(size=40),
+        "age": _rng.normal(50, 10, 40),
+        "site": _rng.choice(list("abc"), 40),
+    }
+)
+TRIAL["y"] = 3 * TRIAL.treat + 0.1 * TRIAL.dose + 0.1 * TRIAL.age + _rng.normal(size=40)
+PLAIN = "y ~ treat + dose + age"
+X, Y = TRIAL[["treat", "dose", "age"]].to_numpy(float), TRIAL.y.to_numpy()
+
+
+def exact(X, y, sigma, loc, sd):
+    """The mean and covariance of the slopes under normal priors and a flat intercept."""
+    X, y, precision = X - X.mean(axis=0), y - y.mean(), 1 / np.square(sd)
+    cov = np.linalg.inv(X.T @ X / sigma**2 + np.diag(precision))
+    return cov @ (X.T @ y / sigma**2 + precision * loc), cov
+
+
+def moments_on_grid(grid, log_density):
+    mass = np.exp(log_density - log_density.max())
+    mean = np.sum(mass * grid) / mass.sum()
+    return mean, np.sqrt(np.sum(mass * (grid - mean) ** 2) / mass.sum())
+
+
+def test_the_weak_prior_is_two_and_a_half_sds_of_y_for_one_sd_of_x():
+    fit = bl.fit(X, Y, prior="weak", sigma=4)
+    mean, cov = exact(X, Y, 4, 0, 2.5 * Y.std() / X.std(axis=0))
+    assert fit.method == "conjugate"
+    assert_allclose(fit.coef, mean, rtol=1e-9)
+    assert_allclose(fit.cov, cov, rtol=1e-9)
+
+
+def test_the_weak_prior_follows_the_units_and_fits_dependent_columns():
+    doubled = np.column_stack([X, X[:, 2]])
+    fit, rescaled = bl.fit(doubled, Y, prior="weak"), bl.fit(doubled * 1e4, Y / 50, prior="weak")
+    assert_allclose(rescaled.coef * 1e4 * 50, fit.coef, rtol=1e-6)
+    assert fit.coef[2] == pytest.approx(fit.coef[3])
+
+
+@pytest.mark.parametrize("method", ["conjugate", "map", "svi"])
+def test_normal_priors_by_name_beside_a_ridge_have_their_closed_form(method):
+    prior = {
+        "treat": bl.Normal(loc=1, scale=0.3),
+        "dose": dist.Normal(2.0, 0.5),
+        ...: bl.Normal(tau=0.1),
+    }
+    fit = bl.fit(PLAIN, TRIAL, prior=prior, sigma=1.2, method=method)
+    mean, cov = exact(X, Y, 1.2, [1, 2, 0], [0.3, 0.5, 1.2 * 0.1 / X[:, 2].std()])
+    assert_allclose(fit.coef, mean, rtol=1e-6)
+    if method == "conjugate":
+        assert_allclose(fit.cov, cov, rtol=1e-9)
+
+
+def test_fixed_normal_priors_stay_exact_and_import_no_jax_where_sigma_is_learned():
+    prior = {"treat": bl.Normal(loc=1, scale=0.3), "dose": "flat", ...: "weak"}
+    same = bl.Normal(loc=[1, 0, 0], scale=[0.3, 1, 2.5 * Y.std() / X[:, 2].std()], free=["dose"])
+    fit = bl.fit(PLAIN, TRIAL, prior=prior)
+    assert fit.method == "conjugate"
+    pd.testing.assert_frame_equal(fit.summary(), bl.fit(PLAIN, TRIAL, prior=same).summary())
+    code = """
+import sys, bayeslin as bl
+prior = {0: {"name": "normal", "scale": 2}, ...: "weak"}
+bl.fit([[1, 0], [2, 1], [3, 1], [4, 0]], [1, 3, 2, 5], prior=prior).summary()
+print("jax" in sys.modules)"""
+    assert in_new_process(code) == "False"
+
+
+def test_a_flat_prior_by_name_is_a_free_column():
+    named = bl.fit("y ~ treat + dose + site", TRIAL, prior={"site": "flat", ...: "normal"})
+    free = bl.fit("y ~ treat + dose + site", TRIAL, prior=bl.Normal(free="site"))
+    pd.testing.assert_frame_equal(named.summary(), free.summary())
+
+
+def test_a_normal_prior_beside_a_learned_ridge_has_the_posterior_of_quadrature():
+    fit = bl.fit(
+        "y ~ treat + age", TRIAL, prior={"treat": bl.Normal(loc=1, scale=0.5), ...: "normal"}
+    )
+    assert fit.method == "nuts"
+    treat, age, y = (v - v.mean() for v in (X[:, 0], X[:, 2] / X[:, 2].std(), Y))
+    b, sigma, tau = np.ix_(
+        np.linspace(0, 5, 200), np.geomspace(0.5, 3, 60), np.geomspace(1e-3, 1e3, 90)
+    )
+    left, n = y @ y - 2 * b * (treat @ y) + b**2 * (treat @ treat), len(y)
+    rss = left - (age @ y - b * (age @ treat)) ** 2 / (n + tau**-2)  # with age's slope integrated
+    logs = (1 - n) * np.log(sigma) - rss / (2 * sigma**2) - np.log1p(n * tau**2) / 2
+    logs += stats.norm.logpdf(b, 1, 0.5) + stats.t.logpdf(sigma, 3, 0, Y.std()) + np.log(sigma)
+    logs += stats.halfcauchy.logpdf(tau) + np.log(tau)
+    draws = fit.posterior.chains.values
+    assert_draws_match(draws["coef"][..., 0], *moments_on_grid(b, logs))
+    assert_draws_match(draws["sigma"], *moments_on_grid(sigma, logs))
+
+
+@pytest.mark.parametrize(
+    ("prior", "in_scipy"),
+    [
+        (dist.HalfNormal(0.5), stats.halfnorm(0, 0.5)),
+        (dist.TruncatedNormal(0.0, 1.0, high=-0.1), stats.truncnorm(-np.inf, -0.1)),
+        (dist.Uniform(0.0, 0.3), stats.uniform(0, 0.3)),
+        (dist.Gumbel(0.5, 0.2), stats.gumbel_r(0.5, 0.2)),
+        (bl.Laplace(loc=0.5, scale=0.1), stats.laplace(0.5, 0.1)),
+    ],
+    ids=["half normal", "upper bound", "two bounds", "unlisted", "our Laplace"],
+)
+def test_any_other_prior_has_the_posterior_of_quadrature(prior, in_scipy):
+    fit = bl.fit(PLAIN, TRIAL, prior={"dose": prior, ...: "flat"}, sigma=1)
+    mean, cov = exact(X, Y, 1, 0, np.full(3, np.inf))
+    grid = np.linspace(-2, 2, 40_000)
+    logs = stats.norm.logpdf(grid, mean[1], cov[1, 1] ** 0.5) + in_scipy.logpdf(grid)
+    assert_draws_match(fit.posterior.chains.values["coef"][..., 1], *moments_on_grid(grid, logs))
+
+
+def test_the_manuals_mixture_of_priors_agrees_with_plain_numpyro():
+    prior = {"treat": bl.Normal(loc=2, scale=0.5), "dose": dist.HalfNormal(2.0), ...: "laplace"}
+    fit = bl.fit("y ~ treat + dose + age + site", TRIAL, prior=prior)
+    theirs = plain_draws(fit.model)
+    for name in ("intercept", "coef", "sigma"):
+        assert_same_posterior(fit.posterior.chains.values[name], theirs[name])
+    assert "dose ~ HalfNormal(2)" in fit.describe()
+
+
+def test_a_prior_is_on_the_reported_coefficient_even_beside_an_interaction():
+    pinned = bl.Normal(loc=7, scale=1e-5)
+    fit = bl.fit("y ~ treat * age + site", TRIAL, prior={"treat": pinned}, sigma=1)
+    assert (fit.coef[0], fit.coef_sd[0]) == pytest.approx((7, 1e-5), rel=1e-4)
+
+
+def test_a_column_takes_its_own_prior_before_its_terms():
+    prior = {"site": bl.Normal(loc=5, scale=1e-6), "site[T.c]": bl.Normal(loc=-2, scale=1e-6)}
+    fit = bl.fit("y ~ site + dose", TRIAL, prior=prior, sigma=1)
+    assert_allclose(fit.coef[:2], [5, -2], rtol=1e-6)
+
+
+def test_a_summary_of_the_rows_gives_the_fit_of_the_rows():
+    prior = {"treat": bl.Normal(loc=1, scale=0.5)}
+    rows = bl.fit(PLAIN, TRIAL, prior=prior, method="map")
+    summary = bl.compress(PLAIN, data=TRIAL[:15]) + bl.compress(PLAIN, data=TRIAL[15:])
+    assert_allclose(bl.fit(summary, prior=prior, method="map").coef, rows.coef, rtol=1e-6)
+
+
+def test_under_conflict_the_mode_with_the_mass_is_found_or_both_are_reported():
+    """The data say 3, to within 0.01. As the prior moves away, calling the gap noise wins."""
+    x = np.linspace(-1, 1, 12)
+    table = {"x": x, "z": np.cos(9 * x), "y": 3 * x + 0.02 * np.sin(40 * x)}
+    sigmas = []
+    for loc in np.arange(8.0, 16, 0.25):
+        with warnings.catch_warnings(record=True) as seen:
+            warnings.simplefilter("always")
+            prior = {"x": bl.Normal(loc=loc, scale=1), ...: bl.Normal(tau=1)}
+            sigma = bl.fit("y ~ x + z", table, prior=prior, method="map").sigma
+        sigmas.append(np.nan if any("two modes" in str(w.message) for w in seen) else sigma)
+    first, last = np.flatnonzero(np.isnan(sigmas))[[0, -1]]
+    assert max(sigmas[:first]) < 0.05 and min(sigmas[last + 1 :]) > 3
+
+
+def test_a_heavy_tailed_prior_gives_way_to_data_that_contradict_it():
+    fit = bl.fit(PLAIN, TRIAL, prior={"treat": dist.Cauchy(50.0, 0.01), ...: "flat"})
+    assert fit.coef[0] == pytest.approx(bl.fit(PLAIN, TRIAL, method="ols").coef[0], abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("prior", "message"),
+    [
+        ({"trat": "weak"}, "Did you mean 'treat'"),
+        ({"treat": "laplace"}, "needs a scale"),
+        ({"treat": bl.Normal(tau=1)}, "may learn a strength"),
+        ({"treat": 3}, "or a NumPyro distribution"),
+        ({"treat": "gp"}, "or a NumPyro distribution"),
+        ({"treat": "weak", 0: "flat"}, "both for the column 'treat'"),
+        ({"treat": "weak", ...: "gp"}, "one linear prior for the rest"),
+        ({"treat": "weak", ...: bl.Flat(2)}, "components="),
+        ({"treat": dist.Poisson(1.0)}, "one continuous number"),
+        ({"site": bl.Normal(scale=[1, 2, 3])}, "one for each column"),
+        (dist.Normal(0.0, 1.0), "a term or a column that you name"),
+    ],
+)
+def test_a_mistake_is_named(prior, message):
+    with pytest.raises(bl.InputError, match=message):
+        bl.fit("y ~ treat + dose + site", TRIAL, prior=prior)
