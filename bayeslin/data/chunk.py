@@ -8,6 +8,7 @@ import numpy as np
 from bayeslin.data.arrays import as_multipliers, as_vector, index_of
 from bayeslin.data.formula.parsing import Formula, parse
 from bayeslin.data.rows import Rows
+from bayeslin.data.sparse import Matrix
 from bayeslin.data.table import Table, as_table, is_series, shared_index
 from bayeslin.errors import InputError, unknown
 
@@ -24,9 +25,9 @@ class Chunk(NamedTuple):
     """Some rows as the user gave them. All but X may be a column's name, or None."""
 
     X: Any
-    y: Any
-    weights: Any
-    counts: Any
+    y: object
+    weights: object
+    counts: object
 
     @property
     def roles(self) -> list[str]:
@@ -55,16 +56,17 @@ class Chunk(NamedTuple):
         taken = [*self.roles, str(self.y.name)] if is_series(self.y) else self.roles
         return parse(text, self.X.keys if columns is None else columns, taken, special)
 
-    def rows(self, matrix: Any = None, gaps: bool = False) -> Rows:
-        """Checked rows with this X, or for a `Table` none yet. With `gaps`, NaN is let through."""
+    def rows(self, matrix: Matrix | None = None, gaps: bool = False) -> Rows:
+        """Checked rows with this matrix as X, which a `Table` may leave out. `gaps` allows NaN."""
         table = self.X if isinstance(self.X, Table) else None
         given = {"y": self.y, "weights": self.weights, "counts": self.counts}
         labels = table.labels if table else index_of(self.X)
         shared_index({"X": labels} | {role: index_of(value) for role, value in given.items()})
         y, weights, counts = (_values(role, value, table) for role, value in given.items())
+        matrix = np.empty((self.X.length, 0)) if matrix is None else matrix
         n = table.length if table else len(matrix)
         return Rows(
-            np.empty((n, 0)) if matrix is None else matrix,
+            matrix,
             np.empty(0) if y is None else as_vector("y", y, n, gaps),
             as_multipliers("weights", weights, n, gaps),
             as_multipliers("counts", counts, n, gaps),
@@ -77,7 +79,7 @@ def holds_values(argument: object) -> TypeGuard[Any]:
     return argument is not None and not isinstance(argument, str)
 
 
-def _values(role: str, value: Any, table: Table | None) -> Any:
+def _values(role: str, value: object, table: Table | None) -> object:
     if not isinstance(value, str):
         return value
     if table is None:

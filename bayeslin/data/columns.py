@@ -1,17 +1,21 @@
 """Read one column of a table as numbers, dates or labels. Only the last two need pandas."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayeslin.data.arrays import as_numbers, has
 from bayeslin.data.notation import ISO_DATE, require_words, value_of
+from bayeslin.data.rows import Selection
 from bayeslin.errors import InputError, listing
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 MISSING = "(missing)"
-# What `pandas.api.types.infer_dtype` finds, but for labels.
+# The answers of `pandas.api.types.infer_dtype` for each kind. Any other answer means labels.
 KINDS = {
     "number": ("floating", "integer", "mixed-integer-float", "decimal", "boolean", "complex"),
     "date": ("datetime64", "datetime", "date", "period"),
@@ -24,10 +28,10 @@ class Labels:
     """A column of categories: each row's position among the `values`, or -1 where missing."""
 
     codes: np.ndarray
-    values: list[Any]
+    values: Sequence[object]
     declared: bool = False  # whether the user's own type says that these are categories
 
-    def __getitem__(self, which: Any) -> "Labels":
+    def __getitem__(self, which: Selection) -> "Labels":
         return Labels(self.codes[which], self.values, self.declared)
 
     @property
@@ -40,7 +44,7 @@ Cells = np.ndarray | Labels  # numbers and dates are float64, with NaN where mis
 Columns = Mapping[str, Cells]
 
 
-def level_name(value: Any) -> str:
+def level_name(value: object) -> str:
     """A level as text. 3 and 3.0 are one level: a missing value turns integers into floats."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
@@ -51,8 +55,8 @@ def gaps_in(cells: Cells) -> np.ndarray:
     return cells.codes < 0 if isinstance(cells, Labels) else np.isnan(cells)
 
 
-def read(name: str, column: Any, marked: bool = False) -> tuple[str, Cells]:
-    """The kind of a training column, and its cells. One that is `marked` holds categories."""
+def read(name: str, column: object, marked: bool = False) -> tuple[str, Cells]:
+    """The kind of a training column, and its cells. `marked` means written as C(column)."""
     if not marked and (kind := _kind(column)) != "label":
         return kind, read_as(kind, name, column)
     labels = as_labels(name, column)
@@ -65,7 +69,7 @@ def read(name: str, column: Any, marked: bool = False) -> tuple[str, Cells]:
     return kind, _as_text(labels) if kind == "text" else labels
 
 
-def read_as(kind: str, name: str, column: Any) -> Cells:
+def read_as(kind: str, name: str, column: object) -> Cells:
     """The column as the kind that it was in fitting."""
     if kind == "number":
         return as_column(name, column)
@@ -75,7 +79,7 @@ def read_as(kind: str, name: str, column: Any) -> Cells:
     return _as_text(labels) if kind == "text" else labels
 
 
-def _kind(column: Any) -> str:
+def _kind(column: object) -> str:
     if getattr(getattr(column, "dtype", None), "kind", "O") in "biuf":
         return "number"
     from pandas.api.types import infer_dtype
@@ -86,7 +90,7 @@ def _kind(column: Any) -> str:
     return "number" if kind == "label" and series.isna().all() else kind
 
 
-def as_pandas(column: Any) -> Any:
+def as_pandas(column: object) -> "pd.Series":
     """The column as plain pandas."""
     import pandas as pd
 
@@ -102,14 +106,14 @@ def as_pandas(column: Any) -> Any:
     return pd.Series(values)
 
 
-def as_column(name: str, column: Any) -> np.ndarray:
+def as_column(name: str, column: object) -> np.ndarray:
     numbers = as_numbers(f"Column {name!r}", column, codes=True)
     if numbers.ndim != 1:
         raise InputError(f"Column {name!r} has shape {numbers.shape}. Give one value for each row.")
     return numbers
 
 
-def as_labels(name: str, column: Any) -> Labels:
+def as_labels(name: str, column: object) -> Labels:
     """Levels keep a categorical type's order, and are otherwise sorted."""
     series = as_pandas(column)
     if series.dtype.name == "category":
@@ -130,7 +134,7 @@ def as_labels(name: str, column: Any) -> Labels:
 
 
 def _as_text(labels: Labels) -> Labels:
-    """A number joins the text of its value: pandas reads "01" as 1 in a chunk that has no words."""
+    """Spell each number as the text of equal value. In some chunks, pandas reads "01" as 1."""
     if all(isinstance(value, str) for value in labels.values):
         return labels
     texts = {value_of(value): value for value in labels.values if isinstance(value, str)}
@@ -139,7 +143,7 @@ def _as_text(labels: Labels) -> Labels:
     return replace(labels, values=values)
 
 
-def _as_days(kind: str, name: str, column: Any) -> np.ndarray:
+def _as_days(kind: str, name: str, column: object) -> np.ndarray:
     """A duration in days, or a date in days since 1970 (in UTC, if it has a time zone)."""
     import pandas as pd
 

@@ -4,7 +4,6 @@ import zlib
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from bayeslin.data.compression import Moments, moments_of
 from bayeslin.data.encoding import Encoder
 from bayeslin.data.learning import learn, warn_of_losses
 from bayeslin.data.rows import Rows
-from bayeslin.data.sparse import SparseRows
+from bayeslin.data.sparse import Matrix, SparseRows
 from bayeslin.errors import InputError, UnsupportedError, unknown
 
 COPIED_CELLS = 2**22  # a larger X is shared with the caller, to keep the peak memory low
@@ -70,7 +69,7 @@ class Design:
         return moments_of(self.source) if isinstance(self.source, Rows) else self.source
 
 
-def _fingerprint(X: np.ndarray | SparseRows) -> int:
+def _fingerprint(X: Matrix) -> int:
     """A checksum of every number in X and of its place, in one pass that copies nothing."""
     if isinstance(X, SparseRows):
         parts = (X.csr.data, X.csr.indices, X.csr.indptr)
@@ -82,11 +81,11 @@ def _fingerprint(X: np.ndarray | SparseRows) -> int:
 
 
 def read_design(
-    X: Any,
-    y: Any,
-    data: Any = None,
-    weights: Any = None,
-    counts: Any = None,
+    X: object,
+    y: object,
+    data: object = None,
+    weights: object = None,
+    counts: object = None,
     missing: str = "raise",
     intercept: bool = True,
     special: Collection[str] = (),
@@ -103,8 +102,8 @@ def read_design(
     warn_of_losses(encoder)
     if not encoder.recipe:
         return _guarded(Design(encoder, given.rows, left_out=given.left_out))
-    alone = [source.kind for source in encoder.recipe.sources] == ["number"]
-    raw = np.array(given.predictors[encoder.columns[0]]) if alone else None
+    has_one_source = [source.kind for source in encoder.recipe.sources] == ["number"]
+    raw = np.array(given.predictors[encoder.columns[0]]) if has_one_source else None
     return Design(encoder, encoder.encoded(given), raw, given.left_out)
 
 
@@ -120,12 +119,12 @@ def _guarded(design: Design) -> Design:
     return design
 
 
-def check_missing(missing: Any) -> None:
+def check_missing(missing: object) -> None:
     if not isinstance(missing, str) or missing not in MISSING_CHOICES:
         raise InputError(unknown("value of missing=", missing, MISSING_CHOICES))
 
 
-def formula_and_table(X: Any, y: Any, data: Any) -> tuple[Any, Any, Any]:
+def formula_and_table(X: object, y: object, data: object) -> tuple[str | None, object, object]:
     """The formula if there is one, the rows, and y, whichever way they were passed."""
     if not isinstance(X, str):
         if data is not None:

@@ -31,7 +31,7 @@ class Encoder:
     intercept: bool = True  # False if the formula or the caller removed it
     finds_y: bool = False  # whether the response came from the table, by name or by a formula
     dropped: int = field(default=0, compare=False)  # training rows left out for their gaps
-    spellings: tuple[Spelling, ...] = field(default=(), compare=False)  # of the training file
+    spellings: tuple[Spelling, ...] = field(default=(), compare=False)  # from read_table
     weights: str | None = field(default=None, compare=False)  # the column that held them
     weight_range: tuple[float, ...] = field(default=(), compare=False)  # the least and greatest
     # Those of the `notes` that tell of dropped rows, and of text columns that were left out.
@@ -95,7 +95,7 @@ class Encoder:
             )
         return None
 
-    def new_weights(self, X: Any, noisy: bool) -> np.ndarray | None:
+    def new_weights(self, X: object, noisy: bool) -> np.ndarray | None:
         """The weights of new rows that were given none, as `weights_for` finds them."""
         table = self._table(X) if self.weights else None
         if not (name := self.weights_for(table.keys if table else (), noisy)) or not table:
@@ -119,13 +119,13 @@ class Encoder:
 
     def positions(self, columns: Iterable[Any]) -> np.ndarray:
         """The positions of these columns or terms, each given by name or by position."""
-        found: list[Any] = []
+        found: list[int] = []
         known: dict[str, list[int]] = {}
         for column in columns:
             if isinstance(column, int | np.integer) and not isinstance(column, bool):
                 if not -len(self.names) <= column < len(self.names):
                     raise InputError(f"There is no column {column}: X has {len(self.names)}.")
-                found.append(column % len(self.names))
+                found.append(int(column) % len(self.names))
                 continue
             known = known or {name: [j] for j, name in enumerate(self.names)} | self.terms()
             alike = [column] if column in known else [n for n in known if _same_term(n, column)]
@@ -134,7 +134,9 @@ class Encoder:
             found.extend(known[alike[0]])
         return np.array(list(dict.fromkeys(found)), dtype=int)
 
-    def rows(self, X: Any, y: Any = None, weights: Any = None, counts: Any = None) -> Rows:
+    def rows(
+        self, X: object, y: object = None, weights: object = None, counts: object = None
+    ) -> Rows:
         """Encode and check rows. Only `missing="drop"` or a missing y leaves any out, and warns.
 
         `y` may be values or a column's name. It comes out on the formula's scale.
@@ -181,17 +183,16 @@ class Encoder:
         inputs = self.recipe.inputs(given.predictors, rows.index)
         return replace(rows, X=matrix, unseen=unseen, inputs=inputs)
 
-    def held_out(self, y: Any) -> Any:
-        """The y to give `rows`: left out, it is found in the table as in fitting."""
+    def held_out(self, y: object) -> object:
+        """The y to give `rows`. If y is None, that is the name under which fitting found it."""
         if y is None and not self.finds_y:
             raise InputError("y is missing. The fit was given it apart from X, so give it as y.")
         return self.response if y is None else y
 
-    def _table(self, X: Any) -> Table | None:
+    def _table(self, X: object) -> Table | None:
         """X by name, or None where its columns go by position."""
-        labelled = is_series(X) and index_of(X) is not None and X.index.dtype.kind == "O"
-        if labelled and self.columns and all(name in X.index for name in self.columns):
-            X = X.to_frame().T.infer_objects()  # one row, as from frame.iloc[0]
+        if is_series(X) and _is_one_row(X, self.columns):
+            X = X.to_frame().T.infer_objects()
         table = as_table(X)
         if table and not self.named and not set(self.columns) <= table.keys.keys():
             require_width(np.empty((0, len(table.keys))), self.columns)
@@ -204,7 +205,7 @@ class Encoder:
         return to_plain(self)
 
     @classmethod
-    def from_json(cls, plain: Any) -> "Encoder":
+    def from_json(cls, plain: object) -> "Encoder":
         """The encoder that `to_json` described. Its formula is checked, and none of it is run."""
         try:
             encoder = from_plain(cls, plain)
@@ -219,7 +220,7 @@ class Encoder:
             raise InputError(
                 f"The stored encoding of the columns is damaged ({error}). Save the fit again."
             ) from None
-        if encoder.dropped and "note_on_rows" not in plain:
+        if encoder.dropped and not encoder.note_on_rows:
             # Files from before this field have only the note's wording to go by.
             found = (note for note in encoder.notes if note.startswith("Left out"))
             return replace(encoder, note_on_rows=next(found, ""))
@@ -230,7 +231,15 @@ class Encoder:
             factor.expression.require_listed()
 
 
-def _same_term(name: str, given: Any) -> bool:
+def _is_one_row(series: object, columns: tuple[str, ...]) -> bool:
+    """Whether the series is labelled by these columns, as `frame.iloc[0]` is."""
+    index = index_of(series)
+    if index is None or index.dtype.kind != "O" or not columns:
+        return False
+    return all(name in index for name in columns)
+
+
+def _same_term(name: str, given: object) -> bool:
     """Spaces, backticks, the kind of quotes and the order of an interaction do not matter."""
     plain = str.maketrans('"', "'", " `")
     ours, theirs = (sorted(str(text).translate(plain).split(":")) for text in (name, given))
@@ -261,7 +270,8 @@ def _targets(target: Response, chunk: Chunk) -> Columns:
         column = as_column(source.name, table[source.name])
         if np.array_equal(y, column, equal_nan=True):
             return {source.name: y}
-        if np.allclose(y, expression.evaluate({source.name: column}), equal_nan=True):
+        computed = np.asarray(expression.evaluate({source.name: column}))
+        if np.allclose(y, computed, equal_nan=True):
             return {}
     ranges = (target.raw_range, target.range)
     is_raw, is_computed = (low <= np.nanmedian(y) <= high for low, high in ranges)

@@ -4,19 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayeslin.data.arrays import CHOICES
+from bayeslin.data.arrays import REMEDY_FOR_GAPS
 from bayeslin.data.columns import Columns, gaps_in
-from bayeslin.data.rows import Rows
+from bayeslin.data.rows import Rows, Selection
 from bayeslin.errors import InputError
 
-MAX_BLAMED = 40
+MAX_BLAMED = 40  # columns that one message lists
 
 
 @dataclass(frozen=True, eq=False)
 class Unencoded:
     """The columns that a model uses, with NaN for any missing value, weight or count."""
 
-    rows: Rows  # with an X only if that needs no encoding, and a y only if no formula computes it
+    rows: Rows  # X is empty until a recipe makes it, and y until a formula computes it
     predictors: Columns
     targets: Columns  # y, or the columns from which a formula computes it
     kept: np.ndarray | None = None  # for each row as given, whether it is here; None if all are
@@ -26,8 +26,8 @@ class Unencoded:
         """The positions, among the rows as they were given, of those that are not here."""
         return None if self.kept is None else np.flatnonzero(~self.kept)
 
-    def take(self, which: np.ndarray | slice) -> "Unencoded":
-        """The rows at these positions, which are in order. A slice is a chunk of its own."""
+    def take(self, which: Selection) -> "Unencoded":
+        """The rows at these positions, which are in order. A slice resets `kept`."""
         if not isinstance(which, slice) and len(which) == len(self.rows):
             return self
         both = (self.predictors, self.targets)
@@ -59,6 +59,6 @@ class Unencoded:
         more = f" and {len(gaps) - MAX_BLAMED} more" if len(gaps) > MAX_BLAMED else ""
         blamed = ", ".join(counted[:MAX_BLAMED]) + more
         if gaps and missing == "raise":
-            raise InputError(f"Values are missing (NaN) in {blamed}. {CHOICES}")
+            raise InputError(f"Values are missing (NaN) in {blamed}. {REMEDY_FOR_GAPS}")
         dropped = np.logical_or.reduce([np.zeros(len(self.rows), bool), *gaps.values()])
         return np.flatnonzero(~dropped), blamed

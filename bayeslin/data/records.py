@@ -5,10 +5,10 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
-_hints: Any = cache(get_type_hints)
+_hints = cache(get_type_hints)
 
 
-def to_plain(value: Any) -> Any:
+def to_plain(value: object) -> Any:
     """Dicts, lists, text and numbers. A field that holds a dict of live objects is left out."""
     if is_dataclass(value):
         held = {field.name: getattr(value, field.name) for field in fields(value)}

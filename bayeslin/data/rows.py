@@ -2,11 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from bayeslin.data.sparse import SparseRows
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Index: TypeAlias = "pd.Index | np.ndarray | range"  # the labels of some rows
+Selection = slice | np.ndarray  # some rows, by position
 
 BLOCK_CELLS = 2**20  # 8 MB of numbers: large enough for BLAS, small beside any large input
 
@@ -41,23 +47,20 @@ class Rows:
     `inputs` has the argument of each special term, such as `offset(log(t))`, by its label.
     """
 
-    X: Any
+    X: Any  # an array, or a `SparseRows` that acts as one
     y: np.ndarray
     weights: np.ndarray
     counts: np.ndarray
-    index: Any
-    given: tuple[Any, np.ndarray] | None = None
-    unseen: tuple[Unseen, ...] = ()  # among new rows, until any are taken from them
+    index: Index
+    given: tuple[Index, np.ndarray] | None = None
+    unseen: tuple[Unseen, ...] = ()  # new rows' unseen levels; `take` does not keep them
     inputs: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return self.X.shape[0]
 
-    def take(self, which: Any) -> "Rows":
+    def take(self, which: Selection) -> "Rows":
         """The rows at these positions, given as a slice or an array of integers."""
-        index = self.index
-        if isinstance(index, range) and not isinstance(which, slice):
-            index = np.arange(index.start, index.stop, index.step)
         y = self.y[which] if len(self.y) else self.y
         weights, X = self.weights[which], self.X
         if isinstance(X, SparseRows) and len(weights) * X.shape[1] > BLOCK_CELLS:
@@ -65,10 +68,10 @@ class Rows:
         else:
             X = X[which]
         inputs = {label: values[which] for label, values in self.inputs.items()}
-        return Rows(X, y, weights, self.counts[which], index[which], inputs=inputs)
+        return Rows(X, y, weights, self.counts[which], _labels_at(self.index, which), inputs=inputs)
 
     @property
-    def given_index(self) -> Any:
+    def given_index(self) -> Index:
         """The labels of all the rows that were given, incomplete ones included."""
         return self.index if self.given is None else self.given[0]
 
@@ -80,3 +83,11 @@ class Rows:
         full = np.full((*values.shape[:-1], len(index)), np.nan)
         full[..., positions] = values
         return full
+
+
+def _labels_at(index: Index, which: Selection) -> Index:
+    if not isinstance(index, range):
+        return index[which]
+    if isinstance(which, slice):
+        return index[which]
+    return np.arange(index.start, index.stop, index.step)[which]

@@ -1,16 +1,20 @@
 """A SciPy sparse X. It stays sparse, and hands out dense blocks of rows."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeGuard
 
 import numpy as np
 
 from bayeslin.errors import InputError
 
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+    from scipy.sparse import csr_array
+
 MAX_DENSE = 250_000_000  # cells, for work that needs all the rows at once: 2 GB
 
 
-def is_sparse(X: Any) -> bool:
+def is_sparse(X: object) -> TypeGuard[Any]:
     return hasattr(type(X), "tocsr")
 
 
@@ -20,7 +24,7 @@ class SparseRows:
 
     ndim: ClassVar[int] = 2
 
-    csr: Any
+    csr: "csr_array"
 
     @classmethod
     def of(cls, X: Any) -> "SparseRows":
@@ -40,18 +44,21 @@ class SparseRows:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, which: Any) -> np.ndarray:
+    def __getitem__(self, which: object) -> np.ndarray:
         found = self.csr[which]
         return _dense(found) if is_sparse(found) else found
 
     def __matmul__(self, other: np.ndarray) -> np.ndarray:
         return self.csr @ other
 
-    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+    def __array__(self, dtype: "DTypeLike | None" = None, copy: bool | None = None) -> np.ndarray:
         return _dense(self.csr).astype(dtype or float, copy=False)
 
 
-def _dense(matrix: Any) -> np.ndarray:
+Matrix = np.ndarray | SparseRows
+
+
+def _dense(matrix: "csr_array") -> np.ndarray:
     if np.prod(matrix.shape, dtype=float) > MAX_DENSE:
         raise InputError(
             f"This needs {matrix.shape[0]:,} rows of a sparse X as a dense array, which passes the "

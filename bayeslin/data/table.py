@@ -1,15 +1,19 @@
 """One view of every kind of table: pandas and Polars frames, dicts, records and matrices."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
 from bayeslin.data.arrays import as_matrix, has, index_of, is_frame
-from bayeslin.data.sparse import is_sparse
+from bayeslin.data.rows import Index
+from bayeslin.data.sparse import Matrix, is_sparse
 from bayeslin.errors import InputError, listing
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,15 +21,15 @@ class Table:
     """Columns of one length, found by their names as text. Nothing is copied."""
 
     source: Any  # a frame, or a dict or an array of columns
-    keys: dict[str, Any]  # the source's own key for each name
+    keys: dict[str, Hashable]  # the source's own key for each name
     length: int
-    labels: Any = None  # the pandas index, where there is one
+    labels: "pd.Index | None" = None
 
     @property
-    def index(self) -> Any:
+    def index(self) -> Index:
         return range(self.length) if self.labels is None else self.labels
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: str) -> object:
         return self.source[self.keys[name]]
 
     def require(self, names: Iterable[str]) -> None:
@@ -35,13 +39,13 @@ class Table:
             )
 
     def packed(self) -> "Table":
-        """A pandas frame of one type of number as one array, in which columns are found sooner."""
+        """Hold a pandas frame of one numeric type as one array, which is quicker to index."""
         if self.labels is None or not is_frame(self.source):
             return self
         dtypes = set(self.source.dtypes.values)
         if len(dtypes) != 1 or not _are_plain(dtypes):
             return self
-        keys = {name: j for j, name in enumerate(self.keys)}
+        keys: dict[str, Hashable] = {name: j for j, name in enumerate(self.keys)}
         return Table(self.source.to_numpy().T, keys, self.length, self.labels)
 
     def numeric(self, names: tuple[str, ...]) -> np.ndarray | None:
@@ -51,7 +55,8 @@ class Table:
             return None
         # A response at either end leaves a slice, which needs no copy.
         ends = (slice(None), slice(-1), slice(1, None))
-        which: Any = next((part for part in ends if everything[part] == names), None)
+        which: slice | list[int] | None
+        which = next((part for part in ends if everything[part] == names), None)
         if which is None:
             place = {name: j for j, name in enumerate(everything)}
             which = [place[name] for name in names]
@@ -66,11 +71,11 @@ class Table:
         return source.to_numpy().astype(float, copy=False) if plain else None
 
 
-def _are_plain(dtypes: set[Any]) -> bool:
+def _are_plain(dtypes: set[object]) -> bool:
     return all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
 
 
-def as_table(X: Any) -> Table | None:
+def as_table(X: object) -> Table | None:
     """X as a table if its columns have names, and otherwise None."""
     if isinstance(X, Table):
         return X
@@ -94,24 +99,24 @@ def as_table(X: Any) -> Table | None:
     return _from_dict(X) if isinstance(X, Mapping) and not is_sparse(X) else None
 
 
-def is_dask(value: Any) -> bool:
+def is_dask(value: object) -> bool:
     return type(value).__module__.startswith("dask") and hasattr(value, "__dask_graph__")
 
 
-def is_series(value: Any) -> bool:
+def is_series(value: object) -> TypeGuard[Any]:
     return has(value, "to_frame") and has(value, "dtype")
 
 
-def from_matrix(X: Any, names: Sequence[str], dtype: Any = float) -> Table:
+def from_matrix(X: object, names: Sequence[str], dtype: type = float) -> Table:
     """A table whose columns take these names by position."""
-    matrix = np.asarray(as_matrix(X) if dtype is float else X, dtype=dtype)
+    matrix: np.ndarray = np.asarray(as_matrix(X) if dtype is float else X, dtype=dtype)
     matrix = matrix if matrix.ndim > 1 else matrix.reshape(-1, 1)
     require_width(matrix, names)
     columns = dict(zip(names, matrix.T, strict=True))
     return Table(columns, _keys(names), len(matrix), index_of(X))
 
 
-def require_width(matrix: np.ndarray, names: Sequence[str]) -> None:
+def require_width(matrix: Matrix, names: Sequence[str]) -> None:
     if matrix.shape[1:] != (len(names),):
         raise InputError(
             f"X has {matrix.shape[1]} columns, but the fit has {len(names)}. "
@@ -119,7 +124,7 @@ def require_width(matrix: np.ndarray, names: Sequence[str]) -> None:
         )
 
 
-def _keys(columns: Iterable[Any]) -> dict[str, Any]:
+def _keys(columns: Iterable[Hashable]) -> dict[str, Hashable]:
     keys = columns.tolist() if hasattr(columns, "tolist") else list(columns)
     found = dict(zip(map(str, keys), keys, strict=True))
     if len(found) < len(keys):
@@ -133,7 +138,7 @@ def repeated(names: Iterable[str]) -> list[str]:
     return [name for name, times in Counter(names).items() if times > 1]
 
 
-def _from_dict(given: Mapping[Any, Any]) -> Table:
+def _from_dict(given: Mapping[str, Any]) -> Table:
     """A single value stands for every row, so a dict of single values is one row."""
     long = {
         key: value
@@ -151,7 +156,7 @@ def _from_dict(given: Mapping[Any, Any]) -> Table:
     return Table(columns, _keys(columns), length, index)
 
 
-def shared_index(indexes: Mapping[str, Any]) -> Any:
+def shared_index(indexes: Mapping[str, "pd.Index | None"]) -> "pd.Index | None":
     """The pandas index on which these agree, or None if there is none."""
     indexed = [(name, index) for name, index in indexes.items() if index is not None]
     if not indexed:
@@ -167,7 +172,7 @@ def shared_index(indexes: Mapping[str, Any]) -> Any:
     return ours
 
 
-def stacked(parts: Sequence[Any]) -> Any:
+def stacked(parts: Sequence["pd.DataFrame"]) -> "pd.DataFrame":
     """These pandas frames one below another. A category stays one even if its levels differ."""
     import pandas as pd
 

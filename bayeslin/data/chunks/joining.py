@@ -1,7 +1,6 @@
 """Join the summaries of two sets of rows, and make a summary ready to be fitted."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -72,21 +71,19 @@ def _is_plain(recipe: Recipe | None) -> bool:
 
 
 def _pooled(ours: Recipe, theirs: Recipe, share: float) -> Recipe:
-    """One recipe with the level shares and the ranges of both. `share` is their weight's."""
-    twins: dict[str, Any] = {factor.expression.label: factor for factor in theirs.factors}
+    """One recipe with the level shares and ranges of both. `theirs` has `share` of the weight."""
+    shares = {f.expression.label: f.shares for f in theirs.factors if isinstance(f, Category)}
 
     def pooled(factor: Factor) -> Factor:
         if not isinstance(factor, Category):
             return factor
-        both = [factor.shares, twins[factor.expression.label].shares]
+        both = [factor.shares, shares[factor.expression.label]]
         return replace(factor, shares=tuple(np.dot([1 - share, share], both).tolist()))
 
     response = ours.response
     if response and theirs.response:
-        raw, computed = (
-            (*response.raw_range, *theirs.response.raw_range),
-            (*response.range, *theirs.response.range),
-        )
+        raw = (*response.raw_range, *theirs.response.raw_range)
+        computed = (*response.range, *theirs.response.range)
         response = replace(
             response, raw_range=(min(raw), max(raw)), range=(min(computed), max(computed))
         )

@@ -1,15 +1,20 @@
 """A Dask collection as chunks. The work goes to the workers, and only summaries come back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from bayeslin.data.arrays import has, is_frame
-from bayeslin.data.chunk import Chunk
+from bayeslin.data.chunk import Chunk, holds_values
 from bayeslin.data.table import is_dask
 from bayeslin.errors import InputError
+
+if TYPE_CHECKING:
+    from dask.delayed import Delayed
+
+T = TypeVar("T")
 
 BRANCHES = 4  # of the tree in which results are merged
 
@@ -25,20 +30,29 @@ class Partitions:
         roles = zip(given._fields[1:], given[1:], strict=True)
         self.others = [aligned(name, value, X, self.parts) for name, value in roles]
 
-    def _tasks(self, work: Callable[..., Any], count: int | None = None) -> list[Any]:
+    def _tasks(
+        self, work: Callable[[Chunk, int], object], count: int | None = None
+    ) -> list["Delayed"]:
         from dask import delayed
 
         shared, each = delayed(work, traverse=False), zip(self.parts, *self.others, strict=True)
         return [delayed(_on_chunk)(shared, j, *part) for j, part in enumerate(list(each)[:count])]
 
-    def first(self, work: Callable[[Chunk], Any]) -> Any:
+    def first(self, work: Callable[[Chunk], T]) -> T:
         return self._tasks(lambda chunk, number: work(chunk), 1)[0].compute()
 
-    def fold(self, work: Callable[[Chunk, int], Any], merge: Any, finish: Any = None) -> Any:
+    def fold(
+        self,
+        work: Callable[[Chunk, int], T],
+        merge: Callable[[T, T], T],
+        finish: Callable[[T], object] | None = None,
+    ) -> Any:
         return merged_in_a_tree(self._tasks(work), merge, finish).compute()
 
 
-def merged_in_a_tree(level: list[Any], merge: Any, finish: Any = None) -> Any:
+def merged_in_a_tree(
+    level: list["Delayed"], merge: Callable[[T, T], T], finish: Callable[[T], object] | None = None
+) -> "Delayed":
     """The delayed total of these delayed results. Its order is fixed, and so is its rounding."""
     from dask import delayed
 
@@ -48,7 +62,7 @@ def merged_in_a_tree(level: list[Any], merge: Any, finish: Any = None) -> Any:
     return delayed(finish)(level[0]) if finish else level[0]
 
 
-def _on_chunk(work: Callable[..., Any], number: int, *parts: Any) -> Any:
+def _on_chunk(work: Callable[[Chunk, int], object], number: int, *parts: object) -> object:
     return work(Chunk(*parts), number)
 
 
@@ -63,17 +77,17 @@ def in_rows(X: Any) -> Any:
     return X.rechunk({1: -1}) if X.ndim == 2 and X.numblocks[1] > 1 else X
 
 
-def parts_of(collection: Any, optimize: bool = False) -> list[Any]:
+def parts_of(collection: Any, optimize: bool = False) -> list["Delayed"]:
     parts = collection.to_delayed(optimize_graph=optimize)
     return list(parts.ravel() if has(collection, "chunks") else parts)
 
 
-def aligned(name: str, value: Any, X: Any, of_X: list[Any]) -> list[Any]:
+def aligned(name: str, value: Any, X: Any, of_X: list["Delayed"]) -> Sequence[object]:
     """The part of `value` that belongs to each of these partitions of X."""
     import dask
 
     count = len(of_X)
-    if value is None or isinstance(value, str) or np.isscalar(value):
+    if not holds_values(value) or np.isscalar(value):
         return [value] * count
     if is_dask(value):
         value = in_rows(value)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import chain
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from bayeslin.data.chunk import Chunk, Reading, holds_values
 from bayeslin.data.chunks.joining import joined
@@ -18,16 +18,26 @@ from bayeslin.data.learning import NO_ROWS, NoRows, learn, warn_of_losses
 from bayeslin.data.table import as_table, is_dask
 from bayeslin.errors import InputError, UnsupportedError
 
+if TYPE_CHECKING:
+    from bayeslin.data.chunks.survey import Sample
+
+T = TypeVar("T")
+
 
 class Chunks(Protocol):
     """Rows that come in parts. The functions run where the parts are."""
 
     columns: list[str] | None
 
-    def first(self, work: Callable[[Chunk], Any]) -> Any:
+    def first(self, work: Callable[[Chunk], T]) -> T:
         """`work` of the first chunk."""
 
-    def fold(self, work: Callable[[Chunk, int], Any], merge: Any, finish: Any = None) -> Any:
+    def fold(
+        self,
+        work: Callable[[Chunk, int], T],
+        merge: Callable[[T, T], T],
+        finish: Callable[[T], object] | None = None,
+    ) -> Any:
         """`work` of each chunk and its number, merged two at a time, and then finished."""
 
 
@@ -48,12 +58,17 @@ class Stream:
             )
         self.head = head
         self.columns: list[str] | None = list(table.keys)
-        self.unread: Iterable[Any] | None = chain([head], tables)
+        self.unread: Iterable[object] | None = chain([head], tables)
 
-    def first(self, work: Callable[[Chunk], Any]) -> Any:
+    def first(self, work: Callable[[Chunk], T]) -> T:
         return work(self.given._replace(X=self.head))
 
-    def fold(self, work: Callable[[Chunk, int], Any], merge: Any, finish: Any = None) -> Any:
+    def fold(
+        self,
+        work: Callable[[Chunk, int], T],
+        merge: Callable[[T, T], T],
+        finish: Callable[[T], object] | None = None,
+    ) -> Any:
         tables, self.unread = self.unread or self.given.X(), None
         if finish and not callable(self.given.X):
             raise InputError(
@@ -68,16 +83,16 @@ class Stream:
         return finish(found) if finish else found
 
 
-def comes_in_chunks(X: Any) -> bool:
+def comes_in_chunks(X: object) -> bool:
     return is_dask(X) or isinstance(X, Iterator) or (callable(X) and not hasattr(X, "shape"))
 
 
 def summarize(
-    X: Any,
-    y: Any,
-    data: Any,
-    weights: Any,
-    counts: Any,
+    X: object,
+    y: object,
+    data: object,
+    weights: object,
+    counts: object,
     missing: str,
     intercept: bool,
     like: Encoder | None = None,
@@ -107,12 +122,14 @@ def summarize(
 def summarize_chunks(chunks: Chunks, reading: Reading, like: Encoder | None = None) -> Design:
     """The summary of them all, under the encoder `like` or one that is learned from them."""
     _refuse_specials(reading, like)
-    encoder = like or chunks.first(partial(_if_settled, reading))
+    encoder = like or chunks.first(partial(_encoder_if_final, reading))
     if encoder is None:
         from bayeslin.data.chunks.survey import merged, sample_of
 
-        encoder = chunks.fold(*(partial(f, reading) for f in (sample_of, merged, _from_sample)))
-    summary = chunks.fold(partial(_numbered, encoder), joined)
+        encoder = chunks.fold(
+            partial(sample_of, reading), partial(merged, reading), partial(_from_sample, reading)
+        )
+    summary = chunks.fold(partial(_summary_of_chunk, encoder), joined)
     warn_of_losses(summary.encoder, columns=not like)
     return summary
 
@@ -127,14 +144,14 @@ def _refuse_specials(reading: Reading, like: Encoder | None) -> None:
             )
 
 
-def _numbered(encoder: Encoder, chunk: Chunk, number: int) -> Design:
+def _summary_of_chunk(encoder: Encoder, chunk: Chunk, number: int) -> Design:
     try:
         return summary_like(encoder, chunk)
     except InputError as error:  # its positions and counts are those within the chunk
         raise type(error)(f"In chunk {number + 1}: {error}") from None
 
 
-def _if_settled(reading: Reading, chunk: Chunk) -> Encoder | None:
+def _encoder_if_final(reading: Reading, chunk: Chunk) -> Encoder | None:
     """The encoder of the first chunk, if the others can have nothing to add to it."""
     try:
         encoder = learn(reading, chunk)[0]
@@ -155,7 +172,7 @@ def _has_estimates(encoder: Encoder) -> bool:
     return recipe.missing == "fill" or any(f.expression.has_state for f in recipe.all_factors)
 
 
-def _from_sample(reading: Reading, sample: Any) -> Encoder:
+def _from_sample(reading: Reading, sample: "Sample") -> Encoder:
     encoder = learn(reading, sample.chunk)[0]
     if len(sample.keys) < sample.total and _has_estimates(encoder):
         note = (
@@ -178,9 +195,10 @@ def _require_same(reading: Reading, like: Encoder) -> None:
 
 
 def _describes(formula: Formula, encoder: Encoder) -> bool:
-    """Whether the encoder has the formula's terms, but for text that "." found and it left out."""
+    """Whether the encoder has the formula's terms. It may lack text columns that "." found."""
     terms = {":".join(p.expression.label for p in term): term for term in formula.terms}
     written = {label for label, term in terms.items() if all(part.written for part in term)}
     response = formula.response.label if formula.response else encoder.response
-    same_ends = response == encoder.response and formula.intercept >= encoder.intercept
-    return same_ends and written <= encoder.terms().keys() <= terms.keys()
+    if response != encoder.response or (encoder.intercept and not formula.intercept):
+        return False
+    return written <= encoder.terms().keys() <= terms.keys()

@@ -1,7 +1,7 @@
 """A few rows from which to learn the encoding of a table that is too large to hold.
 
-They are a random sample, for medians and knots, and a witness of all that a sample could miss:
-each level, each column that has a gap, and each column's extremes.
+They are a random sample, for medians and knots. To it we add the rows that a sample could miss:
+one for each level, one for each column that has a gap, and each column's extremes.
 """
 
 from dataclasses import replace
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslin.data.arrays import as_matrix, has
-from bayeslin.data.chunk import Chunk, Reading
+from bayeslin.data.chunk import Chunk, Reading, holds_values
 from bayeslin.data.columns import as_pandas
 from bayeslin.data.formula.factors import MAX_LEVELS
 from bayeslin.data.formula.parsing import columns_of
@@ -23,7 +23,7 @@ SAMPLED_CELLS = 10**7
 
 
 class Sample(NamedTuple):
-    """The rows with the least random `keys` are a uniform sample, of one chunk or of many."""
+    """The rows with the smallest random `keys` are a uniform sample, of one chunk or of many."""
 
     chunk: Chunk
     keys: np.ndarray
@@ -46,8 +46,8 @@ def sample_of(reading: Reading, chunk: Chunk, number: int) -> Sample:
     fitted = np.zeros(len(X), bool)
     fitted[given.rows.index[given.complete(reading.missing)[0]]] = True
     others = [
-        given if given is None or isinstance(given, str) or has(given, "iloc") else values
-        for given, values in zip(chunk[1:], (rows.y, rows.weights, rows.counts), strict=True)
+        values if holds_values(argument) and not has(argument, "iloc") else argument
+        for argument, values in zip(chunk[1:], (rows.y, rows.weights, rows.counts), strict=True)
     ]
     keys = np.random.default_rng(number).random(len(X))
     return _thinned(reading, Sample(Chunk(X, *others), keys, fitted, len(X)))
@@ -62,7 +62,7 @@ def merged(reading: Reading, first: Sample, second: Sample) -> Sample:
 
 
 def _stacked(first: Any, second: Any) -> Any:
-    if first is None or isinstance(first, str):
+    if not holds_values(first):
         return first
     if isinstance(first, np.ndarray):
         return np.concatenate([first, second])
@@ -70,20 +70,21 @@ def _stacked(first: Any, second: Any) -> Any:
 
 
 def _thinned(reading: Reading, sample: Sample) -> Sample:
+    """Keep the rows with the smallest keys, and the rare rows."""
     frame = pd.DataFrame(sample.chunk.X)
     size = min(SAMPLED_ROWS, max(SAMPLED_CELLS // max(frame.shape[1], 1), 2 * MAX_LEVELS))
     if len(frame) <= size:
         return sample
     marked = columns_of(p for p in reading.formula.parts if p.options) if reading.formula else ()
     fitted = np.flatnonzero(sample.fitted)
-    witnesses = [_witnesses(c.iloc[fitted], name in marked) for name, c in frame.items()]
-    chosen = [np.argpartition(sample.keys, size)[:size], *(fitted[some] for some in witnesses)]
+    rare = [_rare_rows(c.iloc[fitted], name in marked) for name, c in frame.items()]
+    chosen = [np.argpartition(sample.keys, size)[:size], *(fitted[some] for some in rare)]
     kept = np.unique(np.concatenate(chosen))
-    chunk = [v if v is None or isinstance(v, str) else v.take(kept, axis=0) for v in sample.chunk]
+    chunk = [each.take(kept, axis=0) if holds_values(each) else each for each in sample.chunk]
     return Sample(Chunk(*chunk), sample.keys[kept], sample.fitted[kept], sample.total)
 
 
-def _witnesses(column: Any, is_marked: bool) -> np.ndarray:
+def _rare_rows(column: pd.Series, is_marked: bool) -> np.ndarray:
     """The positions of the first gap, and of the extremes or the first row of each level."""
     gaps, is_number = column.isna().to_numpy(), column.dtype.kind in "biufmM"
     found = list(np.flatnonzero(gaps)[:1])

@@ -13,15 +13,18 @@ Each such column is a combination of the formula's, and so needs no rows beyond 
 from dataclasses import dataclass
 from functools import reduce
 from math import prod
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from bayeslin.data.compression import Moments
 from bayeslin.data.formula.factors import Category
 from bayeslin.data.formula.recipe import Recipe
-from bayeslin.data.formula.span import Entries, Placed, Span
+from bayeslin.data.formula.span import BlockLayout, Entries, Span
 from bayeslin.data.scaling import INDICATOR_SCALE, Scaling
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +35,7 @@ class Basis:
     reference levels follow.
     """
 
-    matrix: Any  # sparse: (the formula's columns, the prior's columns)
+    matrix: "csr_array"  # (the formula's columns, the prior's columns)
     names: tuple[str, ...]
     terms: tuple[str, ...]  # the term that each column belongs to
     scale: np.ndarray  # what standardizing divides each column by
@@ -63,13 +66,13 @@ def basis_of(
         j: Column(*each, scaling.scale[j], scaling.varies[j]) for j, each in enumerate(named)
     }
     is_kept, entries = np.ones(len(named), dtype=bool), []
-    for placed in span.placed:
-        if len(placed.positions) and not span.is_plain(placed):
-            as_coded = bool(is_free[placed.positions].any())
-            own, more = _columns_of(span, placed, as_coded, len(columns))
-            columns |= own
-            entries += more
-            is_kept[placed.positions] = False
+    for layout in span.layouts:
+        if len(layout.positions) and not span.is_plain(layout):
+            as_coded = bool(is_free[layout.positions].any())
+            block_columns, block_entries = _columns_of(span, layout, as_coded, len(columns))
+            columns |= block_columns
+            entries += block_entries
+            is_kept[layout.positions] = False
     kept = np.flatnonzero(is_kept)
     entries.append((kept, kept, np.ones(len(kept))))
     rows, places, values = map(np.concatenate, zip(*entries, strict=True))
@@ -85,15 +88,15 @@ def basis_of(
 
 
 def _columns_of(
-    span: Span, placed: Placed, as_coded: bool, first_new: int
+    span: Span, layout: BlockLayout, as_coded: bool, first_new: int
 ) -> tuple[dict[int, Column], list[Entries]]:
     """The prior's columns for one block, by their positions, and their entries in the matrix."""
-    levels = {j: _levels(span.category(j), r, as_coded) for j, r in placed.reduced.items()}
-    residual = span.residual(placed)
+    levels = {j: _levels(span.category(j), r, as_coded) for j, r in layout.reduced.items()}
+    residual = span.residual(layout)
     everywhere = np.ones(len(residual.sd), dtype=bool)
     is_coded = reduce(np.logical_and.outer, (c.is_coded for c in levels.values()), everywhere)
     places = first_new - 1 + np.cumsum(~is_coded)
-    places[is_coded.ravel()] = placed.positions
+    places[is_coded.ravel()] = layout.positions
 
     values = {j: each.values for j, each in levels.items()}
     entries = [
@@ -103,9 +106,9 @@ def _columns_of(
     ]
     common = INDICATOR_SCALE * prod(each.scale for each in levels.values()) if levels else 1.0
     sds = np.repeat(residual.sd, len(places) // len(residual.sd)).tolist()
-    names = span.labels(placed, {j: each.names for j, each in levels.items()})
+    names = span.labels(layout, {j: each.names for j, each in levels.items()})
     return {
-        place: Column(name, placed.block.term, common * (sd or 1.0), sd > 0)
+        place: Column(name, layout.block.term, common * (sd or 1.0), sd > 0)
         for place, name, sd in zip(places.tolist(), names, sds, strict=True)
     }, entries
 
@@ -124,9 +127,9 @@ def _levels(category: Category, reduced: bool, as_coded: bool) -> Levels:
     if not reduced:
         return Levels(np.eye(count), category.names(False), np.ones(count, dtype=bool))
     effects, names = np.eye(count) - 1 / count, category.names(True)
-    # Two levels differ by one number, which treats them alike already.
+    # With two levels, the one coefficient is their difference, which favours neither.
     if count > 2 and not as_coded and len(names) == count - 1:
-        # The difference of two effects then has the variance that one such number has.
+        # The scale gives the difference of two effects the variance of that one coefficient.
         return Levels(effects, category.names(False), others, np.sqrt(2))
     coded = effects @ category.contrasts if category.contrasts else effects[:, others]
     size = np.ptp(coded) if count == 2 else 1.0

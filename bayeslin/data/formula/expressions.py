@@ -5,13 +5,17 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayeslin.data.columns import MISSING, Cells, Columns, Labels
-from bayeslin.data.formula.functions import OFFER, Numerical, provide, unlisted
+from bayeslin.data.formula.formulaic_calls import State
+from bayeslin.data.formula.functions import OFFER, FloatOperators, provide, unlisted
 from bayeslin.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class Expression:
     columns: tuple[str, ...]
     code: str = "_0"
     states: str = "[]"  # what calls such as scale and bs learned, in their order, as JSON
-    outside: dict[str, Any] = field(default_factory=dict, compare=False)  # the user's functions
+    outside: dict[str, object] = field(default_factory=dict, compare=False)  # the user's functions
 
     @property
     def is_column(self) -> bool:
@@ -52,9 +56,9 @@ class Expression:
 
     def learned(self, cells: Columns) -> "Expression":
         """The expression with the centres, knots and the like of these rows."""
-        states: list[dict[str, Any]] = []
+        states: list[State] = []
 
-        def fresh() -> Iterator[dict[str, Any]]:
+        def fresh() -> Iterator[State]:
             while True:
                 states.append({})
                 yield states[-1]
@@ -62,13 +66,13 @@ class Expression:
         self._run(cells, fresh())
         return replace(self, states=json.dumps(states, default=lambda array: array.tolist()))
 
-    def evaluate(self, cells: Columns) -> Any:
+    def evaluate(self, cells: Columns) -> object:
         if self.is_column:
             return cells[self.columns[0]]
-        return self._run(cells, iter(json.loads(self.states, object_hook=_thawed)))
+        return self._run(cells, iter(json.loads(self.states, object_hook=_restored_state)))
 
-    def _run(self, cells: Columns, states: Iterator[dict[str, Any]]) -> Any:
-        tree = ast.fix_missing_locations(Numerical().visit(ast.parse(self.code, mode="eval")))
+    def _run(self, cells: Columns, states: Iterator[State]) -> object:
+        tree = ast.fix_missing_locations(FloatOperators().visit(ast.parse(self.code, mode="eval")))
         names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
         scope = {name: found for name in names if (found := provide(name, states)) is not None}
         for name, value in self.outside.items():
@@ -86,9 +90,9 @@ class Expression:
 
 
 def _require_comparable(tree: ast.AST, cells: Columns) -> None:
-    """Text never equals a number, so such a term would be constant in silence."""
+    """Refuse to compare text with a number: they are never equal, so the term would be constant."""
 
-    def values(side: ast.expr) -> list[Any]:
+    def values(side: ast.expr) -> list[object]:
         if isinstance(side, ast.Name) and side.id in cells:
             return getattr(cells[side.id], "values", [0.0])[:1]
         return [side.value] if isinstance(side, ast.Constant) else []
@@ -99,7 +103,7 @@ def _require_comparable(tree: ast.AST, cells: Columns) -> None:
             raise TypeError("it compares text with a number or a date")
 
 
-def _series(cells: Cells) -> Any:
+def _series(cells: Cells) -> "pd.Series":
     import pandas as pd
 
     if isinstance(cells, Labels):
@@ -107,7 +111,7 @@ def _series(cells: Cells) -> Any:
     return pd.Series(cells, copy=True)
 
 
-def _thawed(state: dict[str, Any]) -> dict[Any, Any]:
+def _restored_state(state: dict[str, object]) -> dict[str | int, object]:
     """Undo what JSON does to a state: poly's keys are integers, and lists were arrays."""
     return {
         int(key) if key.isdigit() else key: np.array(value) if isinstance(value, list) else value

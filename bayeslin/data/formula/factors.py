@@ -1,6 +1,7 @@
 """The two kinds of factor, numeric and categorical: how each is learned, and its columns."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,7 @@ from bayeslin.data.formula.expressions import Expression
 from bayeslin.data.formula.formulaic_calls import coding, unwrapped
 from bayeslin.data.formula.parsing import Part
 from bayeslin.data.notation import value_of
-from bayeslin.data.rows import Rows
+from bayeslin.data.rows import Index, Rows, Selection
 from bayeslin.errors import InputError, listing
 
 MAX_LEVELS = 5_000
@@ -29,7 +30,7 @@ class Numeric:
     def names(self, reduced: bool) -> list[str]:
         return [self.expression.label + suffix for suffix in self.suffixes]
 
-    def values(self, cells: Columns, index: Any) -> np.ndarray:
+    def values(self, cells: Columns, index: Index) -> np.ndarray:
         matrix = _as_matrix(self.expression, self.expression.evaluate(cells), len(index))[0]
         if not (finite := np.isfinite(matrix)).all():
             rows = listing(index[j] for j in np.flatnonzero(~finite.all(axis=1)))
@@ -41,7 +42,7 @@ class Numeric:
             )
         return matrix
 
-    def vector(self, cells: Columns, index: Any) -> np.ndarray:
+    def vector(self, cells: Columns, index: Index) -> np.ndarray:
         """The values of a factor that has one column, in an array of their own."""
         vector = self.values(cells, index)[:, 0].copy()
         require_finite(self.expression.label, vector)
@@ -70,7 +71,7 @@ class Category:
             return [label + suffix for suffix in self.suffixes]
         return [f"{label}[T.{level}]" for j, level in enumerate(self.levels) if j != self.reference]
 
-    def values(self, cells: Columns, index: Any) -> np.ndarray:
+    def values(self, cells: Columns, index: Index) -> np.ndarray:
         """Each row's position among the levels, or -1 for a level that training did not have."""
         labels = _labels(self.expression, self.expression.evaluate(cells))
         return _positions(labels.levels, self.levels)[labels.codes]
@@ -98,7 +99,7 @@ class Category:
 Factor = Numeric | Category
 
 
-def _labels(expression: Expression, value: Any) -> Labels:
+def _labels(expression: Expression, value: object) -> Labels:
     return value if isinstance(value, Labels) else as_labels(expression.label, value)
 
 
@@ -113,7 +114,9 @@ def _positions(names: list[str], levels: tuple[str, ...]) -> np.ndarray:
     return np.array([place.get(name, -1) for name in names])
 
 
-def _as_matrix(expression: Expression, value: Any, rows: int) -> tuple[np.ndarray, tuple[str, ...]]:
+def _as_matrix(
+    expression: Expression, value: object, rows: int
+) -> tuple[np.ndarray, tuple[str, ...]]:
     """The value as (rows, columns), and what each column adds to the name."""
     value, fields = unwrapped(value)
     array = as_numbers(expression.label, value)
@@ -130,7 +133,7 @@ def learn_factor(part: Part, cells: Columns, rows: Rows, keep_unused: bool) -> F
     value = expression.evaluate(cells)
     factor: Factor
     if _is_categorical(part, value):
-        options = part.options.evaluate(cells) if part.options else (None, None)
+        options: Any = part.options.evaluate(cells) if part.options else (None, None)
         labels = _labels(expression, value)
         factor = _category(expression, labels, rows.weights * rows.counts, keep_unused, *options)
     else:
@@ -153,7 +156,7 @@ def _with_states(expression: Expression, cells: Columns, counts: np.ndarray) -> 
     """The expression with the centres and knots of these rows, each repeated by its count."""
     if expression.is_column:
         return expression
-    each: slice | np.ndarray = slice(None)
+    each: Selection = slice(None)
     if (counts > 1).any() and not (counts % 1).any() and counts.sum() <= MAX_REPEATED:
         each = np.repeat(np.arange(len(counts)), counts.astype(int))
     return expression.learned({name: cells[name][each] for name in expression.columns})
@@ -167,7 +170,7 @@ def _is_categorical(part: Part, value: Any) -> bool:
     return value.dtype.name == "category" or any(isinstance(cell, str) for cell in value)
 
 
-def _require_rowwise(factor: Factor, cells: Columns, index: Any) -> None:
+def _require_rowwise(factor: Factor, cells: Columns, index: Index) -> None:
     """Refuse a term such as x - x.mean(), which would mean something else for new rows."""
     if factor.expression.is_column:
         return
@@ -193,8 +196,8 @@ def _category(
     labels: Labels,
     weights: np.ndarray,
     keep_unused: bool,
-    contrasts: Any,
-    order: Any,
+    contrasts: object,
+    order: Iterable[object] | None,
 ) -> Category:
     found = tuple(dict.fromkeys(labels.levels))
     totals = np.bincount(_positions(labels.levels, found)[labels.codes], weights, len(found))

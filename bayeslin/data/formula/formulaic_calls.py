@@ -4,7 +4,7 @@ Beyond its public names, these rely on the tokenizer, on the `_context` and `_st
 and on the metadata of a basis. The tests compare the resulting columns with formulaic's own.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,6 +12,8 @@ import numpy as np
 
 from bayeslin.data.columns import level_name
 from bayeslin.errors import InputError, unknown
+
+State = dict[str, object]  # what a transform such as `scale` learned from the training rows
 
 
 @contextmanager
@@ -42,7 +44,7 @@ def terms_of(right_side: str, dot: Iterable[str]) -> list[list[str]]:
     return [[factor.expr for factor in term.factors] for term in terms]
 
 
-def transform(name: str, state: dict[str, Any] | None = None) -> Any:
+def transform(name: str, state: State | None = None) -> Callable[..., object]:
     """A function or contrast by name. One that remembers fills an empty `state`, or follows it."""
     from formulaic.transforms import TRANSFORMS
 
@@ -50,7 +52,7 @@ def transform(name: str, state: dict[str, Any] | None = None) -> Any:
     return found if state is None else lambda *args, **given: found(*args, **given, _state=state)
 
 
-def unwrapped(value: Any) -> tuple[Any, Any]:
+def unwrapped(value: object) -> tuple[object, Iterable[object] | None]:
     """What a transform returned as an array, and the names of its columns if it has any."""
     fields = getattr(getattr(value, "__formulaic_metadata__", None), "column_names", None)
     value = getattr(value, "__wrapped__", value)
@@ -59,7 +61,7 @@ def unwrapped(value: Any) -> tuple[Any, Any]:
     return value, fields
 
 
-def coding(label: str, levels: tuple[str, ...], contrasts: Any) -> dict[str, Any]:
+def coding(label: str, levels: tuple[str, ...], contrasts: object) -> dict[str, Any]:
     """The fields of a `Category` that these contrasts stand for."""
     from formulaic.transforms.contrasts import Contrasts, SASContrasts, TreatmentContrasts
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeslin.data.formula.formulaic_calls import transform
+from bayeslin.data.formula.formulaic_calls import State, transform
 
 ELEMENTWISE = (
     *("log", "log2", "log10", "log1p", "exp", "exp2", "expm1", "sqrt", "cbrt", "square", "power"),
@@ -18,12 +18,12 @@ ELEMENTWISE = (
 )
 BASES = ("poly", "bs", "cr", "cs", "cc")
 MAX_BASIS = 1_000  # columns
-REMEMBERING = ("center", "scale", "standardize", *BASES)
+STATEFUL = ("center", "scale", "standardize", *BASES)
 CONTRASTS = (
     *("Treatment", "Sum", "Helmert", "Diff", "Poly"),
     *(f"contr.{name}" for name in ("treatment", "sum", "helmert", "diff", "poly", "SAS")),
 )
-CALLABLE = {*ELEMENTWISE, *(f"np.{f}" for f in ELEMENTWISE), *REMEMBERING, *CONTRASTS, "I", "C"}
+CALLABLE = {*ELEMENTWISE, *(f"np.{f}" for f in ELEMENTWISE), *STATEFUL, *CONTRASTS, "I", "C"}
 CONSTANTS = {"pi", "np.pi", "np.e", *CONTRASTS}
 SYNTAX = (
     *(ast.Constant, ast.List, ast.Tuple, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Load),
@@ -32,7 +32,7 @@ SYNTAX = (
 )
 OFFER = (
     "Compute that column beforehand and name it in the formula, or keep to arithmetic and "
-    f"{', '.join(('I', 'C', *REMEMBERING, *ELEMENTWISE))}."
+    f"{', '.join(('I', 'C', *STATEFUL, *ELEMENTWISE))}."
 )
 
 
@@ -55,27 +55,27 @@ def unlisted(node: ast.AST, variables: Container[str]) -> Iterator[str]:
         yield ast.unparse(node) or type(node).__name__
 
 
-def provide(name: str, states: Iterator[dict[str, Any]]) -> Any:
+def provide(name: str, states: Iterator[State]) -> object:
     """What a listed name stands for, or None. Each call that remembers takes the next state."""
     if name in ELEMENTWISE:
         return _without_output(getattr(np, name))
     if name in ("np", "pi", "I"):
         return {"np": np, "pi": np.pi, "I": lambda x: x}[name]
-    if name in REMEMBERING:
-        return _remembering(name, states)
+    if name in STATEFUL:
+        return _stateful(name, states)
     return transform(name) if name in (*CONTRASTS, "contr") else None
 
 
-def _remembering(name: str, states: Iterator[dict[str, Any]]) -> Callable[..., Any]:
-    def call(x: Any, *args: Any, **given: Any) -> Any:
+def _stateful(name: str, states: Iterator[State]) -> Callable[..., object]:
+    def call(x: np.ndarray, *args: Any, **given: Any) -> object:
         state = next(states)
         if name in BASES:
             sizes = [size for size in (*args[:1], given.get("df"), given.get("degree")) if size]
             # Past the number of distinct values, a polynomial's columns are rounding error.
             distinct = len(np.unique(x)) - 1 if name == "poly" and not state else MAX_BASIS
-            most = MAX_BASIS if given.get("raw") else min(distinct, MAX_BASIS)
-            if max(sizes, default=0) > most:
-                raise ValueError(f"its degree or df can be at most {most:,} here")
+            limit = MAX_BASIS if given.get("raw") else min(distinct, MAX_BASIS)
+            if max(sizes, default=0) > limit:
+                raise ValueError(f"its degree or df can be at most {limit:,} here")
         if name == "bs":  # outside the training range the end pieces go on, as they do in R
             given.setdefault("extrapolation", "extend")
         return transform(name, state)(np.asarray(x), *args, **given)
@@ -83,18 +83,18 @@ def _remembering(name: str, states: Iterator[dict[str, Any]]) -> Callable[..., A
     return call
 
 
-def _without_output(function: Any) -> Callable[..., Any]:
-    """NumPy takes one more argument as the place for its output: log(x, b) has no base b."""
+def _without_output(function: Callable[..., object]) -> Callable[..., object]:
+    """Refuse a further argument. In log(x, b), NumPy would write into b, not use it as a base."""
 
-    def call(*args: Any, **given: Any) -> Any:
-        if len(args) > getattr(function, "nin", len(args)):
+    def call(*args: object, **given: object) -> object:
+        if isinstance(function, np.ufunc) and len(args) > function.nin:
             raise TypeError(f"{function.__name__} takes {function.nin} argument(s)")
         return function(*args, **given)
 
     return call
 
 
-class Numerical(ast.NodeTransformer):
+class FloatOperators(ast.NodeTransformer):
     """Make operators mean what they do for columns of floats, in which booleans are 0 and 1."""
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:

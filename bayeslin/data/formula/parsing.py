@@ -15,7 +15,6 @@ from dataclasses import dataclass
 from itertools import chain, dropwhile
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 import numpy as np
 
@@ -31,8 +30,8 @@ PIECE = re.compile(
 )
 STAND_IN = re.compile(r"\b_c(\d+)_\b")
 RESERVED = {"in", "is", "and", "or", "not", "if", "else", "for", "True", "False", "None"}
-BACKTICKS = " A name with spaces or symbols goes in backticks."
-FACTOR = " R's factor(g) is written C(g)."
+BACKTICKS_HINT = " A name with spaces or symbols goes in backticks."
+FACTOR_HINT = " R's factor(g) is written C(g)."
 MAX_PRODUCTS = 300_000  # that a power such as (a + b + c)**2 may multiply out
 
 
@@ -97,11 +96,10 @@ def check_formula(formula: str, columns: Collection[str], special: Collection[st
             _keywords(tree, names)
             tree = ast.Tuple(tree.args, ast.Load())
         for beyond in unlisted(tree, variables):
+            hint = FACTOR_HINT if beyond == "factor" else ""
             raise InputError(
                 f"The formula uses {_shown(beyond, names)!r}, which is neither a column nor "
-                f"a function that a formula from a file may call. {OFFER}"
-                + FACTOR
-                * (beyond == "factor")
+                f"a function that a formula from a file may call. {OFFER}{hint}"
             )
 
 
@@ -162,7 +160,7 @@ def _words(
         elif found := STAND_IN.fullmatch(word):
             parts[word] = _column(names[int(found[1])], True)
         elif kind == "name" and word != ".":
-            raise InputError(unknown("column", word, names) + BACKTICKS)
+            raise InputError(unknown("column", word, names) + BACKTICKS_HINT)
         _check_operator(word, words, len(names))
         words.append("%in%" if word == "in" else word)
     return words, parts, calls
@@ -245,7 +243,7 @@ def _explained(formula: str, names: list[str]) -> Iterator[None]:
         yield
     except (SyntaxError, RecursionError) as error:
         reason = _shown(error.args[0], names).rstrip(".")
-        hint = FACTOR if "as.factor(" in formula else BACKTICKS
+        hint = FACTOR_HINT if "as.factor(" in formula else BACKTICKS_HINT
         raise InputError(f"The formula {formula!r} cannot be read: {reason}.{hint}") from None
 
 
@@ -259,6 +257,7 @@ def _tree(code: str) -> ast.expr:
 
 
 def _check_operator(word: str, before: list[str], columns: int) -> None:
+    """Refuse a bar, and a power that does nothing or that makes too many terms."""
     if "|" in word:
         raise InputError(
             "A formula cannot have |, as in (1 | group). Add the group as a term: the prior "
@@ -280,7 +279,7 @@ def _check_operator(word: str, before: list[str], columns: int) -> None:
         if not depth:
             break
     if count == 1 or (count and not has_several_terms):
-        power = "x**k" if word == "1" else f"x**{word}"  # 1 may only begin one, as in x**(1/2)
+        power = "x**k" if word == "1" else f"x**{word}"  # the 1 may be the start of (1/2)
         raise InputError(f"In a formula, {power} is just x. For the power, write I({power}).")
     if count ** min(int(word), 64) > MAX_PRODUCTS:
         raise InputError(
@@ -301,14 +300,14 @@ def _part(tree: ast.expr, names: list[str]) -> Part:
     return part
 
 
-def _options(contrasts: Any = None, *, levels: Any = None) -> tuple[Any, Any]:
+def _options(contrasts: object = None, *, levels: object = None) -> tuple[object, object]:
     return contrasts, levels
 
 
 def _expression(tree: ast.expr, label: str, names: list[str]) -> Expression:
     """Number the columns, write in the caller's constants, and keep the caller's functions."""
     columns: dict[str, int] = {}
-    outside: dict[str, Any] = {}
+    outside: dict[str, object] = {}
     scope = _callers_scope()
     known = {name.partition(".")[0] for name in CALLABLE | CONSTANTS}
     bound = {n.arg for n in ast.walk(tree) if isinstance(n, ast.arg)}  # by a lambda
@@ -321,7 +320,7 @@ def _expression(tree: ast.expr, label: str, names: list[str]) -> Expression:
                 return node
             if node.id not in scope:
                 choices = [*names, *sorted(known - {"np", "contr"})]
-                hint = FACTOR if node.id == "factor" else BACKTICKS
+                hint = FACTOR_HINT if node.id == "factor" else BACKTICKS_HINT
                 raise InputError(unknown("column or function", node.id, choices) + hint)
             value = scope[node.id]
             plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
@@ -335,7 +334,7 @@ def _expression(tree: ast.expr, label: str, names: list[str]) -> Expression:
     return Expression(label, tuple(columns), code, outside=outside)
 
 
-def _callers_scope() -> Mapping[str, Any]:
+def _callers_scope() -> Mapping[str, object]:
     """What names mean at the user's own line."""
     package, frame = Path(__file__).parents[2], inspect.currentframe()
     while frame and Path(frame.f_code.co_filename).is_relative_to(package):

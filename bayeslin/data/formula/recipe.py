@@ -12,7 +12,7 @@ import numpy as np
 from bayeslin.data.columns import Columns, gaps_in
 from bayeslin.data.formula.factors import Category, Factor, Numeric
 from bayeslin.data.gaps import Unencoded
-from bayeslin.data.rows import Unseen
+from bayeslin.data.rows import Index, Selection, Unseen
 from bayeslin.errors import InputError, listing, warn
 
 MAX_CELLS = 10**9  # 8 GB of numbers
@@ -35,6 +35,11 @@ class Block:
     term: str
     factors: tuple[int, ...]  # positions in the recipe
     reduced: tuple[bool, ...]  # whether earlier columns already cover each one's reference level
+
+    @property
+    def coding(self) -> dict[int, bool]:
+        """Whether each factor is reduced, by its position in the recipe."""
+        return dict(zip(self.factors, self.reduced, strict=True))
 
 
 @dataclass(frozen=True)
@@ -92,31 +97,25 @@ class Recipe:
             factors = [self.factors[j] for j in block.factors]
             parts = [f.names(reduced) for f, reduced in zip(factors, block.reduced, strict=True)]
             names = [":".join(reversed(each)) for each in itertools.product(*reversed(parts))]
-            yield (
-                block.term,
-                names,
-                all(isinstance(f, Category) and not f.contrasts for f in factors),
-            )
+            are_indicators = all(isinstance(f, Category) and not f.contrasts for f in factors)
+            yield block.term, names, are_indicators
         for source in self.sources:
             if source.flagged:
                 yield source.name, [f"{source.name}[missing]"], True
 
     def require_room(self, rows: int) -> int:
         """The number of columns, if so many rows of them stay within the limit."""
-        widths = [
-            np.prod([float(len(self.factors[j].names(r))) for j, r in _pairs(block)])
-            for block in self.blocks
-        ]
-        width = int(sum(widths)) + sum(source.flagged for source in self.sources)
+        widths = [prod(self._widths(block)) for block in self.blocks]
+        width = sum(widths) + sum(source.flagged for source in self.sources)
         if max(rows, 1000) * width > MAX_CELLS:
             raise InputError(
                 f"{rows:,} rows of {width:,} model columns pass the limit of {MAX_CELLS:,} "
-                f"numbers. The widest term is {self.blocks[int(np.argmax(widths))].term}: "
+                f"numbers. The widest term is {self.blocks[widths.index(max(widths))].term}: "
                 "simplify it, or give fewer rows at a time."
             )
         return width
 
-    def inputs(self, cells: Columns, index: Any) -> dict[str, np.ndarray]:
+    def inputs(self, cells: Columns, index: Index) -> dict[str, np.ndarray]:
         """The argument of each special term, by the term's label."""
         if not (self.specials and len(index)):
             return {special.label: np.empty(0) for special in self.specials}
@@ -131,7 +130,7 @@ class Recipe:
             for f in self.factors
         ]
 
-    def matrix(self, cells: Columns, index: Any) -> tuple[np.ndarray, tuple[Unseen, ...]]:
+    def matrix(self, cells: Columns, index: Index) -> tuple[np.ndarray, tuple[Unseen, ...]]:
         """The model's columns for rows whose gaps may be filled, and any levels that are new."""
         rows = len(index)
         matrix, start = np.empty((rows, self.require_room(rows)), order="F"), 0
@@ -147,7 +146,7 @@ class Recipe:
         if new:
             warn(_unseen_message([(f, f.unseen(seen[j][1])) for j, f in new.items()]))
         for block in self.blocks:
-            found = _products([self.factors[j].columns(values[j], r) for j, r in _pairs(block)])
+            found = _products(self._columns(block, values))
             matrix[:, start : start + found.shape[1]] = found
             start += found.shape[1]
         for j, source in enumerate(source for source in self.sources if source.flagged):
@@ -158,8 +157,18 @@ class Recipe:
         """The positions of each block's columns, with an axis for each of its factors."""
         start = 0
         for block in self.blocks:
-            widths = [len(self.factors[j].names(reduced)) for j, reduced in _pairs(block)]
+            widths = self._widths(block)
             yield np.arange(start, start := start + prod(widths)).reshape(widths, order="F")
+
+    def _widths(self, block: Block) -> list[int]:
+        return [len(self.factors[j].names(reduced)) for j, reduced in block.coding.items()]
+
+    def _columns(
+        self, block: Block, values: list[np.ndarray], rows: Selection = slice(None)
+    ) -> list[np.ndarray]:
+        """The columns of each of the block's factors."""
+        coding = block.coding
+        return [self.factors[j].columns(values[j][rows], coding[j]) for j in coding]
 
     def _unseen(self, at: int, category: Category, values: list[np.ndarray]) -> Unseen:
         rows, levels = np.flatnonzero(values[at] < 0), np.arange(len(category.levels))
@@ -167,7 +176,7 @@ class Recipe:
         for block, grid in zip(self.blocks, self.positions(), strict=True):
             if at in block.factors and grid.size:
                 axis = block.factors.index(at)
-                rest = [self.factors[j].columns(values[j][rows], r) for j, r in _pairs(block)]
+                rest = self._columns(block, values, rows)
                 rest[axis] = np.ones((len(rows), 1))
                 found.columns.append(
                     np.moveaxis(grid, axis, 0).reshape(grid.shape[axis], -1, order="F")
@@ -200,15 +209,10 @@ def _unseen_message(unseen: list[tuple[Category, list[str]]]) -> str:
     return message
 
 
-def _pairs(block: Block) -> Iterator[tuple[int, bool]]:
-    return zip(block.factors, block.reduced, strict=True)
-
-
 def filled(sources: tuple[Source, ...], cells: Columns) -> Columns:
     """The cells with the medians in place of missing numbers."""
-    numbers: Any = cells
-    medians = {s.name: s.fill for s in sources if s.fill is not None}
-    return {
-        **cells,
-        **{n: np.where(np.isnan(numbers[n]), m, numbers[n]) for n, m in medians.items()},
-    }
+    complete = dict(cells)
+    for source in sources:
+        if source.fill is not None and isinstance(column := cells[source.name], np.ndarray):
+            complete[source.name] = np.where(np.isnan(column), source.fill, column)
+    return complete
