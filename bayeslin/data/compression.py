@@ -129,51 +129,50 @@ def moments_of(rows: Rows, which: np.ndarray | None = None) -> Moments:
 
 def _shift_for(rows: Rows, which: np.ndarray | None) -> np.ndarray:
     """What to subtract from the columns of [X, y], so that their products lose no digits."""
-    shift, sd = _rough_mean_and_sd(rows, which)
+    sample = _spaced_rows(rows, which)
+    shift = sample[0] + (sample - sample[0]).mean(axis=0)  # exact for a constant column
     is_large = len(rows) >= CACHED_CELLS // len(shift)
-    if is_large and np.all(np.abs(shift[:-1]) <= sd[:-1]):
+    if is_large and np.all((np.abs(shift) <= sample.std(axis=0))[:-1]):
         shift[:-1] = 0  # X is already near zero, and leaving it there saves a copy
     return shift
 
 
-def _rough_mean_and_sd(rows: Rows, which: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    """Estimate them from about 32 evenly spaced rows. A constant column gets its exact value."""
+def _spaced_rows(rows: Rows, which: np.ndarray | None) -> np.ndarray:
+    """About 32 evenly spaced rows of [X, y]."""
     every = slice(None, None, max(len(rows if which is None else which) // 32, 1))
     some = every if which is None else which[every]
-    table = np.column_stack([rows.X[some], rows.y[some]])
-    return table[0] + (table - table[0]).mean(axis=0), table.std(axis=0)
+    return np.column_stack([rows.X[some], rows.y[some]])
 
 
 def _shifted(
     rows: Rows, which: np.ndarray | None, weights: np.ndarray, shift: np.ndarray, buffer: np.ndarray
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Blocks of `sqrt(weight) * [1, X - shift, y - shift]`, with as many rows as the buffer.
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray | None]]:
+    """Blocks of `X - shift`, `y - shift` and `sqrt(weights)`, which is None if they are all 1.
 
-    Each comes in two parts: its first and last columns as (2, rows), and the columns of X. Those
-    are written into the buffer, unless they need neither a shift nor a weight.
+    Each block of X is written into the buffer, unless it needs neither a shift nor weights.
     """
-    offset = np.broadcast_to(shift[:-1], buffer.shape)
+    offset = shift[None, :-1]
     if buffer.size <= CACHED_CELLS and buffer.flags.c_contiguous:
-        offset = offset.copy()  # a broadcast makes NumPy start its loop anew for each short row
+        offset = offset.repeat(len(buffer), axis=0)  # broadcasting over short rows is slow
     for start in range(0, len(weights), len(buffer)):
         part = slice(start, start + len(buffer))
         source = part if which is None else which[part]
         X, is_weighted = rows.X[source], (weights[part] != 1).any()
         if is_weighted or shift[:-1].any():
             X = np.subtract(X, offset[: len(X)], out=buffer[: len(X)])
-        ends = np.array([np.ones(len(X)), rows.y[source] - shift[-1]])
-        if is_weighted:
-            ends *= np.sqrt(weights[part])
-            X *= ends[0, :, None]
-        yield ends, X
+        yield X, rows.y[source] - shift[-1], np.sqrt(weights[part]) if is_weighted else None
 
 
 def _gram(
     rows: Rows, which: np.ndarray | None, weights: np.ndarray, shift: np.ndarray, step: int
 ) -> np.ndarray:
-    """The cross-products of the shifted rows."""
+    """The cross-products of the `_blocks`. It is quicker to keep X apart from their two ends."""
     gram, middle, outer = np.zeros((len(shift) + 1,) * 2), slice(1, -1), slice(0, None, len(shift))
-    for ends, X in _shifted(rows, which, weights, shift, np.empty_like(rows.X[:step])):
+    for X, y, roots in _shifted(rows, which, weights, shift, np.empty_like(rows.X[:step])):
+        ends = np.array([np.ones(len(y)), y])
+        if roots is not None:
+            ends *= roots
+            X *= roots[:, None]
         gram[middle, middle] += X.T @ X
         gram[outer, middle] += ends @ X
         gram[outer, outer] += ends @ ends.T
@@ -184,12 +183,14 @@ def _gram(
 def _blocks(
     rows: Rows, which: np.ndarray | None, weights: np.ndarray, shift: np.ndarray, step: int
 ) -> Iterator[np.ndarray]:
-    """The shifted rows with all their columns together. Each block overwrites the last."""
+    """Blocks of `sqrt(weight) * [1, X - shift, y - shift]`, each written over the last."""
     buffer = np.empty((min(step, len(weights)), len(shift) + 1))
-    for ends, X in _shifted(rows, which, weights, shift, buffer[:, 1:-1]):
+    for X, y, roots in _shifted(rows, which, weights, shift, buffer[:, 1:-1]):
         block = buffer[: len(X)]
         block[:, 1:-1] = X  # NumPy skips this if X is already there
-        block[:, 0], block[:, -1] = ends
+        block[:, 0], block[:, -1] = 1, y
+        if roots is not None:
+            block *= roots[:, None]
         yield block
 
 

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from dask.delayed import Delayed
 
 T = TypeVar("T")
+Work = Callable[[Chunk, int], T]  # takes a chunk and its number
+Merge = Callable[[T, T], T]
+Finish = Callable[[T], object] | None
 
 BRANCHES = 4  # of the tree in which results are merged
 
@@ -30,9 +33,7 @@ class Partitions:
         roles = zip(given._fields[1:], given[1:], strict=True)
         self.others = [aligned(name, value, X, self.parts) for name, value in roles]
 
-    def _tasks(
-        self, work: Callable[[Chunk, int], object], count: int | None = None
-    ) -> list["Delayed"]:
+    def _tasks(self, work: Work[object], count: int | None = None) -> list["Delayed"]:
         from dask import delayed
 
         shared, each = delayed(work, traverse=False), zip(self.parts, *self.others, strict=True)
@@ -41,17 +42,12 @@ class Partitions:
     def first(self, work: Callable[[Chunk], T]) -> T:
         return self._tasks(lambda chunk, number: work(chunk), 1)[0].compute()
 
-    def fold(
-        self,
-        work: Callable[[Chunk, int], T],
-        merge: Callable[[T, T], T],
-        finish: Callable[[T], object] | None = None,
-    ) -> Any:
+    def fold(self, work: Work[T], merge: Merge[T], finish: Finish[T] = None) -> Any:
         return merged_in_a_tree(self._tasks(work), merge, finish).compute()
 
 
 def merged_in_a_tree(
-    level: list["Delayed"], merge: Callable[[T, T], T], finish: Callable[[T], object] | None = None
+    level: list["Delayed"], merge: Merge[T], finish: Finish[T] = None
 ) -> "Delayed":
     """The delayed total of these delayed results. Its order is fixed, and so is its rounding."""
     from dask import delayed
@@ -62,7 +58,7 @@ def merged_in_a_tree(
     return delayed(finish)(level[0]) if finish else level[0]
 
 
-def _on_chunk(work: Callable[[Chunk, int], object], number: int, *parts: object) -> object:
+def _on_chunk(work: Work[object], number: int, *parts: object) -> object:
     return work(Chunk(*parts), number)
 
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol
 
 from bayeslin.data.chunk import Chunk, Reading, holds_values
 from bayeslin.data.chunks.joining import joined
-from bayeslin.data.chunks.partitions import Partitions
+from bayeslin.data.chunks.partitions import Finish, Merge, Partitions, T, Work
 from bayeslin.data.chunks.summaries import summary_like, summary_of
 from bayeslin.data.design import Design, check_missing, formula_and_table
 from bayeslin.data.encoding import Encoder
@@ -21,8 +21,6 @@ from bayeslin.errors import InputError, UnsupportedError
 if TYPE_CHECKING:
     from bayeslin.data.chunks.survey import Sample
 
-T = TypeVar("T")
-
 
 class Chunks(Protocol):
     """Rows that come in parts. The functions run where the parts are."""
@@ -32,12 +30,7 @@ class Chunks(Protocol):
     def first(self, work: Callable[[Chunk], T]) -> T:
         """`work` of the first chunk."""
 
-    def fold(
-        self,
-        work: Callable[[Chunk, int], T],
-        merge: Callable[[T, T], T],
-        finish: Callable[[T], object] | None = None,
-    ) -> Any:
+    def fold(self, work: Work[T], merge: Merge[T], finish: Finish[T] = None) -> Any:
         """`work` of each chunk and its number, merged two at a time, and then finished."""
 
 
@@ -63,12 +56,7 @@ class Stream:
     def first(self, work: Callable[[Chunk], T]) -> T:
         return work(self.given._replace(X=self.head))
 
-    def fold(
-        self,
-        work: Callable[[Chunk, int], T],
-        merge: Callable[[T, T], T],
-        finish: Callable[[T], object] | None = None,
-    ) -> Any:
+    def fold(self, work: Work[T], merge: Merge[T], finish: Finish[T] = None) -> Any:
         tables, self.unread = self.unread or self.given.X(), None
         if finish and not callable(self.given.X):
             raise InputError(

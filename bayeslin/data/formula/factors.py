@@ -79,10 +79,8 @@ class Category:
     def unseen(self, cells: Columns) -> list[str]:
         """The levels of these rows that training did not have."""
         labels = _labels(self.expression, self.expression.evaluate(cells))
-        found = np.take(labels.levels, np.unique(labels.codes)).tolist()
-        return [
-            name for name, j in zip(found, _positions(found, self.levels), strict=True) if j < 0
-        ]
+        found = np.take(labels.levels, np.unique(labels.codes))
+        return found[_positions(found.tolist(), self.levels) < 0].tolist()
 
     def columns(self, values: np.ndarray, reduced: bool) -> np.ndarray:
         if reduced and self.contrasts:
