@@ -103,7 +103,7 @@ class LinearDraws(Draws):
 
     def means(self, rows: Rows) -> np.ndarray:
         """The mean of y at each draw, (rows, draws)."""
-        return self.model.likelihood.mean(self.predictor(rows))
+        return self.response(rows).mean()
 
     def mean(self, rows: Rows) -> np.ndarray:
         if self.model.is_line_plus_noise:

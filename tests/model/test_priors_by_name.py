@@ -163,7 +163,7 @@ def test_under_conflict_the_mode_with_the_mass_is_found_or_both_are_reported():
         with warnings.catch_warnings(record=True) as seen:
             warnings.simplefilter("always")
             prior = {"x": bl.Normal(loc=loc, scale=1), ...: bl.Normal(tau=1)}
-            sigma = bl.fit("y ~ x + z", table, prior=prior, method="map").sigma
+            sigma = bl.fit("y ~ x + z", data=table, prior=prior, method="map").sigma
         sigmas.append(np.nan if any("two modes" in str(w.message) for w in seen) else sigma)
     first, last = np.flatnonzero(np.isnan(sigmas))[[0, -1]]
     assert max(sigmas[:first]) < 0.05 and min(sigmas[last + 1 :]) > 3

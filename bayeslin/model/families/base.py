@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from bayeslin.data.compression import Moments
+from bayeslin.data.design import Design
 from bayeslin.errors import InputError
 from bayeslin.model.distributions.base import Predictive
 from bayeslin.model.hyperparameters import Hyper
@@ -15,8 +18,8 @@ from bayeslin.model.namespace import Array, Values
 class Family(Stated):
     """The distribution of y, given the linear predictor `eta` and the family's own parameters.
 
-    A subclass writes `distribution`, with `hypers` if it has parameters, and `link` and `mean` if
-    eta is not the mean. NUTS can then fit it under any linear prior.
+    A subclass writes `distribution`, with `hypers` if it has parameters, and `link` if eta is
+    not the mean. NUTS can then fit it under any linear prior.
     """
 
     is_normal: ClassVar[bool] = False  # if so, the rows enter only through their moments
@@ -29,19 +32,21 @@ class Family(Stated):
         """The positive parameters that its keywords set, each a fixed number or a prior."""
         return {}
 
-    def link(self, mean: Array) -> Array:
+    def link(self, mean: float) -> float:
+        """About the eta at which y has this mean. Samplers start there."""
         return mean
 
-    def mean(self, eta: Array) -> Array:
-        """The inverse of the link."""
-        return eta
-
     def placed_hypers(
-        self, moments: Moments, sigma: Hyper | None, prior_ignores_sigma: bool
+        self, design: Design, sigma: Hyper | None, prior_ignores_sigma: bool
     ) -> dict[str, Hyper]:
         """All of its parameters on these data, given the `sigma` argument of `fit`."""
         if sigma is not None:
             raise InputError(f"The likelihood {self} has no sigma. Leave sigma= out.")
+        if np.any(design.rows.weights != 1):
+            raise InputError(
+                f"weights= are precisions of the noise, and the likelihood {self} has none. "
+                "For rows that were seen several times, give counts=."
+            )
         return self.hypers()
 
     def typical_values(self, moments: Moments) -> Values:
