@@ -8,6 +8,7 @@ from typing import Any
 
 from bayeslin.catalog import home_of
 from bayeslin.errors import UnknownKeyword, UnsupportedError, listing, unknown
+from bayeslin.gaussian.named_update import MAX_UPDATED
 from bayeslin.gaussian.objective import has_mode
 from bayeslin.gaussian.priors import has_gaussian_system, is_gaussian_given_scales
 from bayeslin.gp.model import GPModel
@@ -70,7 +71,9 @@ def _is_conjugate(model: LinearModel) -> bool:
     density, intercept = model.coefficients.density, model.intercept
     is_normal = isinstance(density, Penalty) and density.l1_ratio == 0
     is_simple = not intercept.has_prior or bool(intercept.as_normal() and "sigma" in model.fixed)
-    return is_gaussian_given_scales(model) and is_normal and is_simple
+    named = sum(len(each.columns) for each in model.coefficients.named)
+    can_update = has_gaussian_system(model) and model.likelihood.is_normal and named <= MAX_UPDATED
+    return (is_gaussian_given_scales(model) or can_update) and is_normal and is_simple
 
 
 # "auto" takes the first row that supports the model.
@@ -81,7 +84,7 @@ METHODS = [
         "inference.conjugate",
         _is_conjugate,
         "normal noise and flat or normal priors; sigma must be known if the intercept has a "
-        "prior, or if a prior by name stands beside a learned one",
+        f"prior, or if over {MAX_UPDATED} columns have priors by name beside a learned one",
     ),
     Method("gibbs", LinearModel, "inference.gibbs", _is_global_local),
     Method("nuts", LinearModel, "inference.nuts", has_gaussian_system),

@@ -21,6 +21,7 @@ from bayeslin.model.distributions.stated import PositivePart
 from bayeslin.model.hyperparameters import Hyper, bounds, is_fixed, log_prior
 from bayeslin.model.namespace import Array
 
+MINOR_MODE = 0.01  # a mode with less than this share of the best one's mass is ignored
 EXACT_FIT = (
     "The model fits y exactly, so this is the limit as sigma goes to 0. "
     "If the data have noise that these rows do not show, state it with sigma=."
@@ -55,13 +56,18 @@ class Marginal:
         return Spectrum(spectrum.V, spectrum.values * seen, spectrum.projection * seen, 0.0)
 
     @property
-    def is_scale_free(self) -> bool:
-        """Whether the prior's sd is a multiple of sigma, so that sigma integrates by hand."""
+    def _follows_sigma(self) -> bool:
+        """Whether the prior's sd is a multiple of sigma, so that k is the same at every sigma."""
         density = self.priors.density
-        follows = density.form == "tau" or (
+        return density.form == "tau" or (
             density.form == "penalty" and not density.rates(1.0, 1.0)[0]
         )
-        return isinstance(self.priors.sigma, ScaleFree) and (follows or not len(self.priors.shrunk))
+
+    @property
+    def is_scale_free(self) -> bool:
+        """Whether sigma integrates by hand."""
+        follows = self._follows_sigma or not len(self.priors.shrunk)
+        return isinstance(self.priors.sigma, ScaleFree) and follows
 
     def require_rows(self) -> None:
         if self.system.dof <= 0 and isinstance(self.priors.sigma, ScaleFree):
@@ -134,12 +140,16 @@ class Marginal:
 
     def _log_sigma(self, sigma: np.ndarray, tau: Array) -> np.ndarray:
         spectrum, dof = self.spectrum, self.system.dof
-        if self.priors.density.form == "tau":  # k is the same at every sigma
+        if self._follows_sigma:
             found = spectrum.log_evidence(sigma, self.penalty(1.0, tau), dof)
         else:
             parts = [sigma[..., part] for part in blocks(sigma.shape[-1], len(spectrum.values))]
             found = np.concatenate(
                 [spectrum.log_evidence(x, self.penalty(x, tau), dof) for x in parts], axis=-1
+            )
+        if (update := self.system.named_update) and not isinstance(self.priors.sigma, ScaleFree):
+            found += update.log_ratio(
+                sigma, self.penalty(1.0 if self._follows_sigma else sigma, tau)
             )
         return log_prior(self.priors.sigma, sigma) + found
 

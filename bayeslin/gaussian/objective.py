@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayeslin.gaussian.marginal import Marginal
+from bayeslin.gaussian.named_modes import at_best_sigma
 from bayeslin.gaussian.priors import has_gaussian_system
 from bayeslin.gaussian.system import Anchor, System, system_of
 from bayeslin.model.hyperparameters import is_fixed
@@ -48,7 +49,7 @@ def has_mode(model: LinearModel) -> bool:
 def objective_of(model: LinearModel) -> Objective:
     """Set sigma and tau first. A joint mode would send every coefficient to zero."""
     if model.coefficients.named and "sigma" not in model.fixed:  # whose system is exact only there
-        model = model.with_hypers(sigma=model.sigma_guess)
+        model = model.with_hypers(sigma=at_best_sigma(model).sigma_guess)
     system, intercept = system_of(model), model.intercept
     system.require_independent()
     if not intercept.has_prior:

@@ -12,6 +12,7 @@ import numpy as np
 
 from bayeslin.data.scaling import tolerance_of
 from bayeslin.errors import InputError, listing
+from bayeslin.gaussian.named_update import MAX_UPDATED, NamedUpdate
 from bayeslin.gaussian.priors import Priors, priors_of
 from bayeslin.gaussian.spectrum import Spectrum, spectrum_of
 from bayeslin.model.hyperparameters import is_fixed
@@ -60,13 +61,15 @@ class Affine(NamedTuple):
     """Some quantities `base + along @ (V.T @ w)`, plus noise that is independent of that.
 
     V is the spectrum's. The noise's variance is `unseen` times the prior's, for the part of w
-    outside V, plus `unshrunk` times sigma^2.
+    outside V, plus `unshrunk` times sigma^2. `on_noise` has the loadings of the free columns'
+    share of that.
     """
 
     base: np.ndarray
     along: np.ndarray
     unseen: np.ndarray
     unshrunk: np.ndarray
+    on_noise: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,20 +126,20 @@ class System:
         return self.model.coefficients.to_basis(X) - self.unshrunk.centre
 
     def loadings(self, centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """How the fitted values at these rows follow w, and their other variance over sigma^2."""
+        """How the fitted values at these rows follow w, and the free columns' noise."""
         priors, unshrunk = self.priors, self.unshrunk
         free = centred[:, priors.free]
-        on_w = centred[:, priors.shrunk] / priors.unit - free @ unshrunk.slope
-        return on_w, unshrunk.intercept_sd**2 + np.sum((free @ unshrunk.root) ** 2, axis=1)
+        return centred[:, priors.shrunk] / priors.unit - free @ unshrunk.slope, free @ unshrunk.root
 
     def fitted(self, X: np.ndarray) -> Affine:
         """The regression function at these rows."""
         centred = self.centred(X)
-        on_w, noise = self.loadings(centred)
+        on_w, on_noise = self.loadings(centred)
         along, base = on_w @ self.spectrum.V, self._base
         offset = centred @ base if base.any() else np.zeros(len(X))
         unseen = self.unseen(np.einsum("ij,ij->i", on_w, on_w), along)
-        return Affine(self.unshrunk.level + offset, along, unseen, noise)
+        noise = self.unshrunk.intercept_sd**2 + np.sum(on_noise**2, axis=1)
+        return Affine(self.unshrunk.level + offset, along, unseen, noise, on_noise)
 
     def slopes(self) -> Affine:
         """The coefficients, in the user's units."""
@@ -144,11 +147,27 @@ class System:
         along = model.coefficients.from_basis(
             self._placed(V.T / model.coefficients.unit, -(unshrunk.slope @ V).T)
         ).T
-        noise = np.sum(
-            model.coefficients.from_basis(self._placed(0.0, unshrunk.root.T)) ** 2, axis=0
+        on_noise = model.coefficients.from_basis(self._placed(0.0, unshrunk.root.T)).T
+        base, unseen = (
+            model.coefficients.from_basis(self._base),
+            self.unseen(self._squared_loadings(), along),
         )
-        unseen = self.unseen(self._squared_loadings(), along)
-        return Affine(model.coefficients.from_basis(self._base), along, unseen, noise)
+        return Affine(base, along, unseen, np.sum(on_noise**2, axis=1), on_noise)
+
+    @cached_property
+    def named_update(self) -> NamedUpdate | None:
+        """What makes the named priors exact at any sigma. None if there is no need, or too many."""
+        priors, unshrunk, sds = self.priors, self.unshrunk, self.priors.named_sds
+        if is_fixed(priors.sigma) or not 0 < len(sds) <= MAX_UPDATED:
+            return None
+        named = slice(-len(sds), None)
+        return NamedUpdate(
+            base=(unshrunk.mean - priors.means)[named] / sds,
+            along=-unshrunk.slope[named] @ self.spectrum.V / sds[:, None],
+            on_noise=unshrunk.root[named] / sds[:, None],
+            spectrum=self.spectrum,
+            sigma_guess=self.model.sigma_guess,
+        )
 
     def moments_at(self, k: float) -> tuple[np.ndarray, np.ndarray]:
         """Under the ridge penalty k, the mean of each of the prior's coefficients, and its variance

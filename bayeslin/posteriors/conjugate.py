@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from bayeslin.data.rows import Rows, blocks
+from bayeslin.gaussian.named_update import Update
 from bayeslin.gaussian.spectrum import Spectrum
 from bayeslin.gaussian.system import Affine, System
 from bayeslin.model.families.noise import LocationScale
@@ -46,11 +47,26 @@ class Conjugate(LinearDraws):
     def _nodes(self) -> tuple[Array, Array, Array]:
         return self.given(self.scales.sigma, self.scales.tau)
 
+    def _updates(self, sigma: np.ndarray, tau: np.ndarray) -> list[Update]:
+        """What named priors change at these nodes, where sigma is learned."""
+        update = self.system.named_update
+        return list(update.at(sigma, self.scales.marginal.penalty(1.0, tau))) if update else []
+
+    @cached_property
+    def _node_updates(self) -> list[Update]:
+        return self._updates(self.scales.sigma, self.scales.tau)
+
     def _components(self, affine: Affine, noise: Array = 0.0) -> LocationScale:
         (mean, variance, prior), scales = self._nodes, self.scales
         loc = affine.base[:, None] + affine.along @ mean.T
         square = affine.along**2 @ variance.T + np.outer(affine.unseen, prior)
         square += np.outer(affine.unshrunk + noise, scales.sigma**2)
+        for update in self._node_updates:
+            shared = np.hstack([affine.along, affine.on_noise]) @ update.cov
+            loc[:, update.nodes] += shared @ update.shift.T
+            square[:, update.nodes] -= np.minimum(
+                shared**2 @ update.narrowing.T, square[:, update.nodes]
+            )
         return normal_or_t(loc, np.sqrt(square), scales.df)
 
     @cached_property
@@ -63,8 +79,14 @@ class Conjugate(LinearDraws):
 
     @cached_property
     def estimates(self) -> Values:
-        w = self.spectrum.V @ (self.scales.mass @ self._nodes[0])
-        return self.system.values(w) | self.scales.estimates(self.model)
+        mass, V = self.scales.mass, self.spectrum.V
+        latent = np.append(mass @ self._nodes[0], np.zeros(self.system.unshrunk.root.shape[1]))
+        for update in self._node_updates:
+            latent += update.cov @ (mass[update.nodes] @ update.shift)
+        along, noise = np.split(latent, [V.shape[1]])
+        return self.system.values(V @ along, np.append(0.0, noise)) | self.scales.estimates(
+            self.model
+        )
 
     @cached_property
     def sds(self) -> Values:
@@ -76,21 +98,22 @@ class Conjugate(LinearDraws):
         picked = self.model.coefficients.to_basis(
             1.0 * (columns[:, None] == range(len(self.model.scaling.sd)))
         )
-        on_w = system.loadings(picked)[0]
-        along, free = (
-            on_w @ self.spectrum.V,
-            picked[:, system.priors.free] @ system.unshrunk.root,
-        )
-        within = (along * (mass @ variance)) @ along.T + (
-            mass @ self.scales.sigma**2
-        ) * free @ free.T
+        on_w, on_noise = system.loadings(picked)
+        along = on_w @ self.spectrum.V
+        within = (along * (mass @ variance)) @ along.T
+        within += (mass @ self.scales.sigma**2) * on_noise @ on_noise.T
+        means = along @ mean.T
+        for update in self._node_updates:
+            shared = np.hstack([along, on_noise]) @ update.cov
+            means[:, update.nodes] += shared @ update.shift.T
+            within -= (shared * (mass[update.nodes] @ update.narrowing)) @ shared.T
         if (is_open := system.unseen(np.sum(on_w**2, axis=1), along) > 0).any():
             within += (
                 (mass @ prior) * (on_w @ on_w.T - along @ along.T) * np.outer(is_open, is_open)
             )
         if np.isfinite(self.scales.df):
             within[within != 0] *= StudentT().variance(df=self.scales.df)
-        between = along @ (mean - mass @ mean).T * np.sqrt(mass)
+        between = (means - (means @ mass)[:, None]) * np.sqrt(mass)
         return within + between @ between.T
 
     def intervals(self, level: float) -> dict[str, Intervals]:
@@ -118,8 +141,17 @@ class Conjugate(LinearDraws):
         else:
             sd = np.sqrt(prior)[:, None]
             w = (mean + (np.sqrt(variance) - sd) * (z @ V)) @ V.T + sd * z
-        noise = rng.standard_normal((count, 1 + self.system.unshrunk.root.shape[1]))
-        values = self.system.values(w, sigma[:, None] * noise) | {"sigma": sigma}
+        noise = sigma[:, None] * rng.standard_normal(
+            (count, 1 + self.system.unshrunk.root.shape[1])
+        )
+        for nodes, cov, loadings, shift, _, rescaling in self._updates(sigma, tau):
+            deviation = np.hstack([w[nodes] @ V - mean[nodes], noise[nodes, 1:]])
+            along, free = np.hsplit(
+                (shift + rescaling * (deviation @ loadings)) @ cov.T, [V.shape[1]]
+            )
+            w[nodes] += along @ V.T
+            noise[nodes, 1:] += free
+        values = self.system.values(w, noise) | {"sigma": sigma}
         values |= {"tau": tau} if "tau" in self.model.hypers else {}
         return Chains({n: v.reshape(*self.shape, *v.shape[1:]) for n, v in values.items()}, {})
 

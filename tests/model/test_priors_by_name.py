@@ -8,7 +8,13 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
-from support import assert_draws_match, assert_same_posterior, in_new_process, plain_draws
+from support import (
+    assert_draws_match,
+    assert_same_posterior,
+    in_new_process,
+    plain_draws,
+    regression,
+)
 
 import bayeslin as bl
 
@@ -88,11 +94,10 @@ def test_a_flat_prior_by_name_is_a_free_column():
     pd.testing.assert_frame_equal(named.summary(), free.summary())
 
 
-def test_a_normal_prior_beside_a_learned_ridge_has_the_posterior_of_quadrature():
-    fit = bl.fit(
-        "y ~ treat + age", TRIAL, prior={"treat": bl.Normal(loc=1, scale=0.5), ...: "normal"}
-    )
-    assert fit.method == "nuts"
+@pytest.mark.parametrize("method", ["auto", "nuts"])
+def test_a_normal_prior_beside_a_learned_ridge_has_the_posterior_of_quadrature(method):
+    prior = {"treat": bl.Normal(loc=1, scale=0.5), ...: "normal"}
+    fit = bl.fit("y ~ treat + age", TRIAL, prior=prior, method=method)
     treat, age, y = (v - v.mean() for v in (X[:, 0], X[:, 2] / X[:, 2].std(), Y))
     b, sigma, tau = np.ix_(
         np.linspace(0, 5, 200), np.geomspace(0.5, 3, 60), np.geomspace(1e-3, 1e3, 90)
@@ -105,6 +110,28 @@ def test_a_normal_prior_beside_a_learned_ridge_has_the_posterior_of_quadrature()
     draws = fit.posterior.chains.values
     assert_draws_match(draws["coef"][..., 0], *moments_on_grid(b, logs))
     assert_draws_match(draws["sigma"], *moments_on_grid(sigma, logs))
+    if method == "auto":
+        assert fit.method == "conjugate"
+        assert (fit.coef[0], fit.coef_sd[0]) == pytest.approx(moments_on_grid(b, logs), rel=1e-4)
+
+
+@pytest.mark.parametrize("columns", [5, 30])
+def test_the_exact_posterior_of_several_named_priors_is_that_of_nuts(columns):
+    X, y = regression(20, columns)
+    sds = 1 / X.std(axis=0)
+    prior = {j: bl.Normal(loc=2 * sds[j], scale=0.6 * sds[j]) for j in (0, 1, 2)} | {3: "flat"}
+    fit = bl.fit(X, y, prior=prior)
+    sampled = bl.fit(X, y, prior=prior, method="nuts", target_accept=0.95)
+    new = fit.predict(X[:3] + 1 / sds, noise=False)
+    for each in (fit, sampled):
+        draws = each.posterior.chains.values["coef"]
+        assert_draws_match(draws, fit.coef, fit.coef_sd)
+        contrast = np.append(sds[:5] ** -1 * [1, -1, 1, 1, 1], np.zeros(columns - 5))
+        assert_draws_match(
+            draws @ contrast, fit.coef @ contrast, (contrast @ fit.cov @ contrast) ** 0.5
+        )
+        lines = each.sample(X[:3] + 1 / sds, noise=False).reshape(4, -1, 3)
+        assert_draws_match(lines, new.mean, new.sd)
 
 
 @pytest.mark.parametrize(
@@ -165,6 +192,9 @@ def test_under_conflict_the_mode_with_the_mass_is_found_or_both_are_reported():
             prior = {"x": bl.Normal(loc=loc, scale=1), ...: bl.Normal(tau=1)}
             sigma = bl.fit("y ~ x + z", data=table, prior=prior, method="map").sigma
         sigmas.append(np.nan if any("two modes" in str(w.message) for w in seen) else sigma)
+        exact = bl.fit("y ~ x + z", data=table, prior=prior).summary().loc["sigma"]
+        if not np.isnan(sigmas[-1]):
+            assert exact["lower"] < sigma < exact["upper"]
     first, last = np.flatnonzero(np.isnan(sigmas))[[0, -1]]
     assert max(sigmas[:first]) < 0.05 and min(sigmas[last + 1 :]) > 3
 

@@ -19,6 +19,7 @@ from bayeslin.errors import (
     listing,
     warn,
 )
+from bayeslin.gaussian.marginal import MINOR_MODE
 from bayeslin.gaussian.objective import Objective, objective_of
 from bayeslin.gaussian.priors import noise_of, priors_of, with_normal_prior
 from bayeslin.gaussian.robust.resistant import Resistant, resistant_fit
@@ -34,7 +35,6 @@ SETTLED = 1e-9  # in sigmas
 ROUGHLY_SETTLED = 1e-3  # near enough to a mode to weigh it
 MAX_ROUNDS = 2000
 MAX_DF = 1000.0  # under maximum likelihood
-MINOR_MODE = 0.01  # a mode with less than this share of the best one's mass is ignored
 COLLAPSED = (
     "So many rows lie exactly on one plane that sigma collapses to 0, and the others are "
     "ignored. State the noise with sigma=, or use likelihood='normal'."

@@ -2,6 +2,7 @@
 
 from bayeslin.errors import InputError
 from bayeslin.gaussian.marginal import Marginal
+from bayeslin.gaussian.named_modes import at_best_sigma
 from bayeslin.gaussian.robust.reweighting import COLLAPSED, Settled, settle
 from bayeslin.gaussian.system import System, system_of
 from bayeslin.model.linear import LinearModel
@@ -12,7 +13,7 @@ def sampled_system(model: LinearModel) -> tuple[System, Settled | None]:
     settled = None if model.likelihood.is_normal else settle(model)
     if settled and settled.collapsed:
         raise InputError(COLLAPSED)
-    system = system_of(settled.reweighted() if settled else model)
+    system = system_of(settled.reweighted() if settled else at_best_sigma(model))
     system.require_independent()
     if Marginal(system).collapses:
         raise InputError(

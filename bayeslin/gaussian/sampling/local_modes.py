@@ -10,9 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from bayeslin.errors import doubted
-from bayeslin.gaussian.marginal import Marginal
+from bayeslin.gaussian.marginal import MINOR_MODE, Marginal
 from bayeslin.gaussian.priors import with_normal_prior
-from bayeslin.gaussian.robust.reweighting import MINOR_MODE
 from bayeslin.gaussian.sampling.local_scales import LOCAL_WIDTH, LocalCoordinates
 from bayeslin.gaussian.system import System
 from bayeslin.model.hyperparameters import is_fixed

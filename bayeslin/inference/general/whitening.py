@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayeslin.errors import InputError, doubted
-from bayeslin.gaussian.robust.reweighting import MINOR_MODE
+from bayeslin.gaussian.marginal import MINOR_MODE
 from bayeslin.inference.engines.normal_fit import NormalFit, energy_of, fitted_normal, particles
 from bayeslin.inference.general.start import Start, batch_size
 from bayeslin.inference.general.target import Information, Interval, ProgramTarget, Site, Whitened

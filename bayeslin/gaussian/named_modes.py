@@ -1,4 +1,4 @@
-"""The sigma at which a Gaussian system holds the named priors.
+"""The sigma at which a sampler's or a mode's Gaussian system should hold the named priors.
 
 A system takes a prior as one more row, whose weight is sigma^2 over the prior's variance. That is
 exact at any one sigma, so the best sigma is found by trying several. Where a named prior and the
@@ -11,10 +11,13 @@ from dataclasses import replace
 import numpy as np
 
 from bayeslin.errors import ConvergenceWarning, warn
-from bayeslin.gaussian.marginal import Marginal
-from bayeslin.gaussian.priors import has_gaussian_system, priors_of, with_normal_prior
-from bayeslin.gaussian.robust.resistant import resistant_fit
-from bayeslin.gaussian.robust.reweighting import MINOR_MODE
+from bayeslin.gaussian.marginal import MINOR_MODE, Marginal
+from bayeslin.gaussian.priors import (
+    has_gaussian_system,
+    is_gaussian_given_scales,
+    priors_of,
+    with_normal_prior,
+)
 from bayeslin.gaussian.system import system_of
 from bayeslin.model.distributions.standard import ScaleFree
 from bayeslin.model.hyperparameters import bounds, is_fixed, log_prior
@@ -23,19 +26,14 @@ from bayeslin.model.linear import LinearModel
 TRIED = 7  # values of sigma, between which each peak is then refined
 
 
-def with_sigma_guess(model: LinearModel, warns: bool = True) -> LinearModel:
-    """The model with `sigma_guess` at the highest peak, if it has named priors that need one."""
-    sigma = model.hypers["sigma"]
-    if not model.coefficients.named or is_fixed(sigma):
+def at_best_sigma(model: LinearModel) -> LinearModel:
+    """The model with `sigma_guess` at the highest peak, if that is where its system is exact."""
+    if is_gaussian_given_scales(model) or not (
+        has_gaussian_system(model) and model.likelihood.is_normal
+    ):
         return model
-    if not model.likelihood.is_normal:
-        return replace(model, sigma_guess=resistant_fit(model).first_sigma)
-    if not has_gaussian_system(model):  # whose stand-ins only guide the search for wide priors
-        return replace(
-            model, sigma_guess=_residual_sd(with_normal_prior(model), 1e-6) or model.sigma_guess
-        )
     (height, best), *others = sorted(_peaks(with_normal_prior(model)), reverse=True)
-    if warns and others and others[0][0] - height > np.log(MINOR_MODE):
+    if others and others[0][0] - height > np.log(MINOR_MODE):
         warn(
             "The priors that are given by name conflict with the data, so the posterior has two "
             f"modes, with sigma near {best:.3g} and {others[0][1]:.3g}. This fit may show only "
@@ -45,13 +43,15 @@ def with_sigma_guess(model: LinearModel, warns: bool = True) -> LinearModel:
     return replace(model, sigma_guess=best)
 
 
-def _residual_sd(model: LinearModel, weight: float) -> float:
+def residual_sd(model: LinearModel, weight: float) -> float:
     """What the residuals say of sigma, if the named priors count this much more. 0 if nothing."""
     if len(priors_of(model).free) >= model.n - 1:
         return 0.0
     guess = weight * model.typical_values()["sigma"]
     tried = replace(model.with_hypers(sigma=ScaleFree()), sigma_guess=guess)
-    return Marginal(system_of(tried)).best()[0]
+    system = system_of(tried)
+    # The priors' own rows say nothing of the noise.
+    return Marginal(replace(system, dof=system.dof - len(system.priors.named_sds))).best()[0]
 
 
 def _peaks(model: LinearModel) -> list[tuple[float, float]]:
@@ -68,8 +68,8 @@ def _peaks(model: LinearModel) -> list[tuple[float, float]]:
         return -float(evidence + marginal.system.log_volume + log_prior(prior, sigma) + log_sigma)
 
     ends = (
-        max(_residual_sd(model, 1e-6) / 2, 1e-8 * typical),
-        2 * max(_residual_sd(model, 1e3), typical),
+        max(residual_sd(model, 1e-6) / 2, 1e-8 * typical),
+        2 * max(residual_sd(model, 1e3), typical),
     )
     logs = np.linspace(*np.log(np.clip(ends, *bounds(prior))) + np.array([1e-9, -1e-9]), TRIED)
     losses = np.pad([loss(each) for each in logs], 1, constant_values=np.inf)
