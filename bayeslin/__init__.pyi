@@ -29,8 +29,8 @@ from .model.priors.flat import Flat as Flat
 from .model.priors.horseshoe import Horseshoe as Horseshoe
 from .results.compressed import Compressed as Compressed
 from .results.fit import Fit as Fit
+from .results.loading import load as load
 from .results.path import Path as Path
 from .results.prediction import Prediction as Prediction
-from .results.saving.files import load as load
 
 __version__: str

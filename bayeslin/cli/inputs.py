@@ -14,7 +14,7 @@ from bayeslin.data.files.reading import as_trained, read_whole
 from bayeslin.data.files.source import TABLES, files_in, pieces_of
 from bayeslin.errors import InputError, listing
 from bayeslin.results.fit import Fit
-from bayeslin.results.saving.files import load
+from bayeslin.results.loading import load
 
 PIECE_BYTES = 16_000_000
 

@@ -11,7 +11,7 @@ import pandas as pd
 from bayeslin.cli.messages import say
 from bayeslin.data.files.source import TABLES, require
 from bayeslin.errors import InputError
-from bayeslin.storage import replacing
+from bayeslin.results.saving.storage import replacing
 
 SCREEN = Path("-")
 ENDINGS = {"table": (".csv", ".tsv", ".parquet"), "report": (".html", ".htm"), "fit": (".nc",)}

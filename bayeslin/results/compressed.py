@@ -1,6 +1,7 @@
 """The summary of some rows that `bayeslin.compress` returns."""
 
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any
 
 from bayeslin.data.chunks.joining import joined
@@ -37,12 +38,12 @@ class Compressed:
     def __radd__(self, start: Any) -> "Compressed":
         return self if isinstance(start, int) and start == 0 else NotImplemented
 
-    def save(self, path: Any) -> None:
+    def save(self, path: str | PathLike[str]) -> None:
         """Write the summary to one netCDF file, which `bayeslin.load` reads."""
-        from bayeslin.results.saving.files import save
+        from bayeslin.results.saving.files import save_summary
 
         # A running total may still hold its last rows as they came.
-        save(Compressed(Design(self.design.encoder, self.design.moments.reduced())), path)
+        save_summary(path, Design(self.design.encoder, self.design.moments.reduced()))
 
     def __repr__(self) -> str:
         size = f"{counted(self.n, 'row')}, {counted(len(self.names), 'column')}"

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -225,14 +226,14 @@ class Fit:
 
         return discounted_rows(self.posterior)
 
-    def save(self, path: Any, data: bool = True) -> None:
+    def save(self, path: str | PathLike[str], data: bool = True) -> None:
         """Write the fit to one netCDF file, which `bayeslin.load` reads.
 
         With `data=False` the file holds no training rows.
         """
-        from bayeslin.results.saving.files import save
+        from bayeslin.results.saving.files import SavedFit, save_fit
 
-        save(self, path, flag("data", data))
+        save_fit(path, SavedFit(self.posterior, self.method, self.seed), flag("data", data))
 
     def _new_rows(self, X: Any, y: Any, weights: Any, noisy: bool) -> Rows:
         encoder = self.model.design.encoder

@@ -1,1 +1,1 @@
-"""Saved fits."""
+"""Saved fits. `files` is the way in, and docs/saved-fits.md describes the format."""

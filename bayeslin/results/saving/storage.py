@@ -12,43 +12,55 @@ import re
 import secrets
 import shutil
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from bayeslin.errors import InputError
 
+if TYPE_CHECKING:
+    from h5netcdf import Group
+    from h5py import File
+
 FORMAT = b"bayeslin"
-VERSION = 1
+VERSION = 2
 DOCUMENT = "document"
-AS_INTEGERS = {"b": "i1", "M": "i8", "m": "i8"}  # netCDF has no booleans, dates or durations
+# netCDF has no booleans, dates or durations, and no text in NumPy's layout.
+AS_INTEGERS = {"b": "i1", "M": "i8", "m": "i8", "U": "u4", "S": "u1"}
+
+Stored: TypeAlias = Any  # JSON's values, with arrays and numbers that are not finite among them
+FilePath: TypeAlias = str | os.PathLike[str]
 
 
-def write(path: Any, tree: Any) -> None:
-    """Write the tree. Keys that begin with "@" are reserved."""
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """An array for other programs to read too, in a group and with labels along its first axes."""
+
+    group: str
+    array: np.ndarray
+    axes: dict[str, np.ndarray]
+
+
+def write(path: FilePath, tree: Stored) -> None:
+    """Write the tree. The keys "@array" and "@float" are reserved."""
     import h5netcdf
 
-    variables: dict[str, np.ndarray] = {}
-    text = json.dumps(_split(tree, "root", variables, {}), allow_nan=False, separators=(",", ":"))
-    variables[DOCUMENT] = np.frombuffer(text.encode("ascii"), "S1")
     image = io.BytesIO()  # HDF5 crashes the process if a write of its own fails, as on a full disk
     with h5netcdf.File(image, "w", libver=("v108", "v108")) as file:  # 1.8 checksums its headers
         file.attrs["format"] = np.bytes_(FORMAT)
         file.attrs["format_version"] = np.int32(VERSION)
-        for name, array in variables.items():
-            axes = {f"axis{axis}_{length}": length for axis, length in enumerate(array.shape)}
-            for dimension in sorted(axes.keys() - set(file.dimensions)):
-                file.dimensions[dimension] = axes[dimension]
-            variable = file.create_variable(name, tuple(axes), array.dtype, data=array)
-            variable.attrs["crc32"] = np.uint32(_checksum(array))
+        text = json.dumps(_split(tree, (), file, {}), allow_nan=False, separators=(",", ":"))
+        _create(file, DOCUMENT, np.frombuffer(text.encode("ascii"), "S1"), {})
     with replacing(path) as stream:
         stream.write(image.getbuffer())
 
 
-def read(path: Any) -> tuple[Any, int]:
+def read(path: FilePath) -> tuple[Stored, int]:
     """The tree, and the format version that it was written in."""
     import h5py
 
@@ -65,7 +77,7 @@ def read(path: Any) -> tuple[Any, int]:
             raise damaged(path, error) from error
 
 
-def damaged(path: Any, cause: Any) -> InputError:
+def damaged(path: FilePath, cause: object) -> InputError:
     return InputError(
         f"{path} is damaged, or is not a file that bayeslin saved ({cause}). "
         "Copy it again from its source, or save it again."
@@ -73,7 +85,7 @@ def damaged(path: Any, cause: Any) -> InputError:
 
 
 @contextmanager
-def replacing(path: Any) -> Iterator[IO[bytes]]:
+def replacing(path: FilePath) -> Iterator[IO[bytes]]:
     """A new file that takes the place of `path` only once it is complete and on the disk."""
     target = _as_path(path).resolve()  # through a link, to the file that it stands for
     if not target.parent.is_dir():
@@ -97,13 +109,13 @@ def replacing(path: Any) -> Iterator[IO[bytes]]:
         draft.unlink(missing_ok=True)
 
 
-def _as_path(path: Any) -> Path:
+def _as_path(path: FilePath) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"The path must be a file's name, such as 'fit.nc', but got {path!r}.")
     return Path(path).expanduser()
 
 
-def _version(path: Any, attributes: Any) -> int:
+def _version(path: FilePath, attributes: Mapping[str, Stored]) -> int:
     if "format" not in attributes or attributes["format"] != FORMAT:
         raise ValueError("it lacks the attribute format='bayeslin'")
     version = int(np.ravel(attributes["format_version"])[0])
@@ -115,34 +127,69 @@ def _version(path: Any, attributes: Any) -> int:
     return version
 
 
-def _split(value: Any, key: str, variables: dict[str, Any], seen: dict[int, Any]) -> Any:
-    """Strict JSON for the value. Its arrays go to `variables`, each once."""
+def _split(value: Stored, keys: tuple[str, ...], file: "Group", seen: dict[int, Stored]) -> Stored:
+    """Strict JSON for the value that these keys lead to. Its arrays go to the file, each once."""
     if isinstance(value, dict):
-        return {name: _split(item, name, variables, seen) for name, item in value.items()}
+        return {key: _split(item, (*keys, key), file, seen) for key, item in value.items()}
     if isinstance(value, list):
-        return [_split(item, key, variables, seen) for item in value]
+        return [_split(item, keys, file, seen) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         return {"@float": repr(float(value))}
+    if isinstance(value, Labelled):
+        group = file.groups.get(value.group) or file.create_group(value.group)
+        return _reference(group, keys[-1], np.ascontiguousarray(value.array), value.axes)
     if not isinstance(value, np.ndarray):
         return value
     if id(value) not in seen:
-        seen[id(value)] = _reference(value, key, variables)
+        name = ".".join(["array"] * (len(keys) < 2) + [key.lstrip("@") for key in keys])
+        seen[id(value)] = _reference(file, name, value, {})
     return seen[id(value)]
 
 
-def _reference(array: np.ndarray, key: str, variables: dict[str, Any]) -> dict[str, Any]:
+def _reference(group: "Group", name: str, array: np.ndarray, axes: dict[str, np.ndarray]) -> Stored:
     reference = {"@array": None, "dtype": array.dtype.str, "shape": list(array.shape)}
     if not array.size:  # to netCDF, a length of 0 means "unlimited"
         return reference
-    # A slash in a name would be a group, so only plain characters of the key are kept.
-    name = f"{re.sub(r'[^A-Za-z0-9_]', '_', key)[:40] or 'array'}_{len(variables)}"
     transposed = array.flags.f_contiguous and not array.flags.c_contiguous  # which saves a copy
     array = np.ascontiguousarray(array.T if transposed else array)
-    variables[name] = array.view(AS_INTEGERS.get(array.dtype.kind, array.dtype))
-    return reference | {"@array": name, "transposed": transposed}
+    array = array.view(AS_INTEGERS.get(array.dtype.kind, array.dtype))
+    return reference | {"@array": _create(group, name, array, axes), "transposed": transposed}
 
 
-def _join(plain: dict[str, Any], file: Any, variables: dict[str, np.ndarray]) -> Any:
+def _create(group: "Group", name: str, array: np.ndarray, axes: dict[str, np.ndarray]) -> str:
+    """Write a variable under this name, or under the nearest free one, and return its path."""
+    dimensions = []
+    for axis, (length, named) in enumerate(zip_longest(array.shape, axes.items())):
+        dimension = _allowed(named[0]) if named else f"axis{axis}_{length}"
+        if dimension not in group.dimensions:
+            group.dimensions[dimension] = length
+            if named:
+                _create_labels(group, dimension, named[1])
+        dimensions.append(dimension)
+    name = _allowed(name)
+    while name in group.variables or name in group.dimensions:
+        name += "_"
+    variable = group.create_variable(name, tuple(dimensions), array.dtype, data=array)
+    variable.attrs["crc32"] = np.uint32(_checksum(array))
+    return variable.name
+
+
+def _create_labels(group: "Group", dimension: str, labels: np.ndarray) -> None:
+    """Only other programs read these. HDF5's text cannot hold a null or half a character."""
+    import h5py
+
+    if labels.dtype == object:
+        texts = [str(label).encode(errors="replace").replace(b"\0", b"?") for label in labels]
+        labels = np.array(texts, dtype=h5py.string_dtype())
+    group.create_variable(dimension, (dimension,), labels.dtype, data=labels)
+
+
+def _allowed(name: str) -> str:
+    """The name without what netCDF forbids. A slash, for one, would make a group."""
+    return re.sub(r"^\W|[/\x00-\x1f\ud800-\udfff]|\s$", "_", name[:60]) or "_"
+
+
+def _join(plain: dict[str, Stored], file: "File", variables: dict[str, np.ndarray]) -> Stored:
     if "@float" in plain:
         return float(plain["@float"])
     if "@array" not in plain:
@@ -156,7 +203,7 @@ def _join(plain: dict[str, Any], file: Any, variables: dict[str, np.ndarray]) ->
     return variables[name]
 
 
-def _variable(file: Any, name: str) -> np.ndarray:
+def _variable(file: "File", name: str) -> np.ndarray:
     variable = file[name]
     array = variable[...]
     if _checksum(array) != np.ravel(variable.attrs["crc32"])[0]:
