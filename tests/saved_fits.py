@@ -14,16 +14,9 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 import bayeslin as bl
-from bayeslin import storage
-from bayeslin.data import encoding, spelling
-from bayeslin.data.formula import expressions, factors, recipe
-from bayeslin.results.saving.stored import STORED, class_of, defaults_of, name_of, stated
+from bayeslin.results.saving import storage
 
 SAVED = Path(__file__).parent / "results" / "saved"
-ENCODER_CLASSES = (
-    *(encoding.Encoder, expressions.Expression, factors.Numeric, factors.Category),
-    *(recipe.Recipe, recipe.Source, recipe.Block, recipe.Response, spelling.Spelling),
-)
 
 _rng = np.random.default_rng(0)
 X = _rng.standard_normal((30, 3)) * [1, 10, 0.1] + [0, 50, 1]
@@ -98,6 +91,19 @@ KINDS = {
         TABLE.assign(price=TABLE.price + TABLE.age.fillna(0)),
         **FEW,
     ),
+    "weak": _arrays(prior="weak", **FEW),
+    "by_name_normal": _table(
+        "price ~ age + lift + `zone/use`",
+        TABLE,
+        prior={"lift": bl.Normal(loc=1, scale=2), ...: "normal"},
+        sigma=2,
+        **FEW,
+    ),
+    "by_name_half_normal": _arrays(
+        prior={"x0": dist.HalfNormal(2.0), 1: bl.Laplace(loc=0.1, scale=1), ...: "laplace"},
+        warmup=60,
+        **FEW,
+    ),
     "gp": _arrays(prior=bl.GP(k.Linear() + k.RBF(bl.near(5)) * k.Periodic(period=40))),
     "gp_fixed": _arrays(
         prior=bl.GP(k.RationalQuadratic(2, [1, 10, 1], 3) + k.Constant(1)),
@@ -134,14 +140,6 @@ def assert_same_answers(ours, theirs, rtol):
             np.testing.assert_allclose(ours[table][column], values, rtol, 1e-10, err_msg=column)
 
 
-def stored_fields():
-    """The fields of each class that a file can hold, with their defaults."""
-    classes = {name: class_of(name) for name in STORED}
-    classes |= {name_of(kind): kind for kind in stated().values()}
-    classes |= {f"encoder.{kind.__name__}": kind for kind in ENCODER_CLASSES}
-    return {name: defaults_of(kind) for name, kind in classes.items()}
-
-
 def main():
     folder = SAVED / f"v{storage.VERSION}"
     folder.mkdir(parents=True, exist_ok=True)
@@ -154,9 +152,6 @@ def main():
         compressed().save(folder / "compressed.nc")
         expected = {"new": NEW_X} | answers(bl.fit(compressed()), NEW_X)
         (folder / "compressed.json").write_text(_by_line(expected))
-    known = folder / "stored.fields"
-    before = json.loads(known.read_text()) if known.exists() else {}
-    known.write_text(_by_line({name: list(own) for name, own in stored_fields().items()} | before))
 
 
 def _by_line(table):

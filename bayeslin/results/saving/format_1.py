@@ -41,8 +41,7 @@ def migrated(document: Table) -> Table:
     if document["kind"] == "gp":
         model["intercept"] = _intercept(model["intercept"])
     else:
-        priors, model = model["priors"], _linear_model(model)
-        posterior = _linear_posterior(posterior, model, priors)
+        model = _linear_model(model)
     return head | content | {"data": design, "model": model, "posterior": posterior}
 
 
@@ -123,19 +122,11 @@ def _intercept(old: Stored) -> Stored:
     return old.get("base", old)
 
 
-def _is_wide(priors: Table) -> np.ndarray:
-    """Which of the free columns have a wide prior. The others' is flat."""
-    return np.broadcast_to(np.isfinite(priors.get("widths", np.inf)), len(priors["free"]))
-
-
 def _linear_model(old: Table) -> Table:
-    priors, prior, likelihood, basis = (
-        old["priors"],
-        old["prior"],
-        old["likelihood"],
-        old.get("basis"),
-    )
-    free, is_wide = priors["free"], _is_wide(priors)
+    priors, basis = old["priors"], old.get("basis")
+    prior, likelihood, free = old["prior"], old["likelihood"], priors["free"]
+    widths = np.broadcast_to(priors.get("widths", np.inf), len(free))
+    is_wide = np.isfinite(widths)  # the other free columns are flat, and come first
     columns = np.arange(len((basis or old["scaling"])["scale"]))
     hypers = {"tau": priors["tau"]} if priors["density"]["form"] == "tau" else {}
     if hypers and prior["@prior"] == "horseshoe":
@@ -147,7 +138,7 @@ def _linear_model(old: Table) -> Table:
         "hypers": hypers,
         "flat": free[~is_wide],
         "wide": free[is_wide],
-        "widths": np.broadcast_to(priors.get("widths", np.inf), len(free))[is_wide],
+        "widths": widths[is_wide],
         "named": [],
         "constant": np.setdiff1d(columns, np.append(priors["shrunk"], free)),
         "basis": basis,
@@ -158,12 +149,3 @@ def _linear_model(old: Table) -> Table:
         "intercept": {"prior": _intercept(priors["intercept"]), "centre": old["scaling"]["centre"]},
         "coefficients": coefficients,
     }
-
-
-def _linear_posterior(old: Table, model: Table, priors: Table) -> Table:
-    if old["kind"] != "conjugate":
-        return old
-    # A system now has the flat columns before the wide ones.
-    order, unshrunk = np.argsort(_is_wide(priors), kind="stable"), old["system"]["unshrunk"]
-    unshrunk = unshrunk | {name: unshrunk[name][order] for name in ("mean", "slope", "root")}
-    return old | {"system": old["system"] | {"unshrunk": unshrunk}}

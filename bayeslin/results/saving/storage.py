@@ -132,7 +132,7 @@ def _split(value: Stored, keys: tuple[str, ...], file: "Group", seen: dict[int, 
     if isinstance(value, dict):
         return {key: _split(item, (*keys, key), file, seen) for key, item in value.items()}
     if isinstance(value, list):
-        return [_split(item, keys, file, seen) for item in value]
+        return [_split(item, (*keys, str(j)), file, seen) for j, item in enumerate(value)]
     if isinstance(value, float) and not math.isfinite(value):
         return {"@float": repr(float(value))}
     if isinstance(value, Labelled):
@@ -141,8 +141,8 @@ def _split(value: Stored, keys: tuple[str, ...], file: "Group", seen: dict[int, 
     if not isinstance(value, np.ndarray):
         return value
     if id(value) not in seen:
-        name = ".".join(["array"] * (len(keys) < 2) + [key.lstrip("@") for key in keys])
-        seen[id(value)] = _reference(file, name, value, {})
+        name = ".".join(key.lstrip("@") for key in keys)
+        seen[id(value)] = _reference(file, "array" if name == DOCUMENT else name, value, {})
     return seen[id(value)]
 
 

@@ -12,14 +12,15 @@ import numpyro.distributions as dist
 import pandas as pd
 import polars as pl
 import pytest
+import xarray as xr
 from saved_fits import KINDS, NEW_X, TABLE, X, answers, assert_same_answers, fitted, y
 from scipy.sparse import random_array
 from support import in_new_process
 
 import bayeslin as bl
-from bayeslin import storage
 from bayeslin.checks.prior_draws import draw_parameters
-from bayeslin.gaussian.priors import priors_of
+from bayeslin.errors import Doubt
+from bayeslin.results.saving import storage
 
 LINEAR = [kind for kind in KINDS if not kind.startswith("gp")]
 
@@ -41,12 +42,13 @@ def reloaded(path):
 def assert_same_fit(ours, theirs, new):
     assert_same_answers(answers(ours, new), answers(theirs, new), 1e-8)
     assert ours.summary().attrs == theirs.summary().attrs
+    assert list(map(type, ours.posterior.notes)) == list(map(type, theirs.posterior.notes))
     for name in ("names", "seed", "penalty", "l1_ratio", "log_evidence", "kernel", "history"):
         assert repr(getattr(ours, name)) == repr(getattr(theirs, name))
     if theirs.posterior.has_draws:
         pd.testing.assert_frame_equal(ours.draws(), theirs.draws(), rtol=1e-7)
         np.testing.assert_allclose(ours.sample(new), theirs.sample(new), rtol=1e-7)
-    if theirs.posterior.has_spread and theirs.model.kind == "linear":
+    if theirs.posterior.has_spread and "coef" in theirs.model.parameters:
         np.testing.assert_allclose(ours.cov, theirs.cov, rtol=1e-8)
 
 
@@ -76,7 +78,9 @@ def test_a_fit_pickles_after_its_arviz_tree_is_built():
     assert pickle.loads(pickle.dumps(fit)).idata.equals(tree)
 
 
-@pytest.mark.parametrize("kind", ["lasso_nuts", "ridge_stated_priors", "frame", "gp_svi"])
+@pytest.mark.parametrize(
+    "kind", ["lasso_nuts", "ridge_stated_priors", "frame", "by_name_half_normal", "gp_svi"]
+)
 def test_a_loaded_fit_has_the_same_arviz_tree(kind, reloaded):
     fit = fitted(kind)[0]
     tree = reloaded(fit).idata
@@ -100,6 +104,48 @@ assert "jaxlib" not in sys.modules  # ArviZ lists "jax" itself, without running 
     for kind, line in zip(LINEAR, printed.splitlines(), strict=True):
         fit, new = fitted(kind)
         assert json.loads(line) == [repr(fit), repr(fit.predict(new))]
+
+
+def test_xarray_reads_the_draws_with_their_labels(path):
+    frame = pd.DataFrame(X, columns=["km/h", "area m²", "chain"])
+    fit = bl.fit(frame, y, prior="laplace", method="gibbs")
+    fit.save(path)
+    with xr.open_dataset(path, group="posterior") as found:
+        assert found["coef"].dims == ("chain", "draw", "feature")
+        assert found["feature"].to_numpy().tolist() == list(frame)
+        for name, draws in fit.idata["posterior"].data_vars.items():
+            xr.testing.assert_equal(found[name], draws)
+
+
+def test_a_doubt_about_convergence_is_still_one(reloaded):
+    assert isinstance(reloaded(fitted("lasso_nuts")[0]).posterior.notes[0], Doubt)
+
+
+def test_a_loaded_fit_keeps_its_priors_when_a_default_changes(path, monkeypatch):
+    fit, new = fitted("weak")
+    fit.save(path)
+    monkeypatch.setattr("bayeslin.model.priors.weak.WIDTH", 0.01)
+    assert not np.allclose(bl.fit(X, y, prior="weak").coef, fit.coef, rtol=0.5)
+    assert_same_answers(answers(bl.load(path), new), answers(fit, new), 1e-8)
+
+
+@pytest.mark.parametrize(
+    "prior",
+    [
+        {"x0": "weak", "x1": bl.Normal(scale=2), "x2": "flat", ...: "horseshoe"},
+        {0: bl.Normal(loc=1, scale=0.5), ...: "default"},
+        bl.Normal(scale={"x0": 1, "x1": 2, "x2": 3, "@array": 4}),
+    ],
+    ids=["no column left for the rest", "by position", "a reserved key"],
+)
+def test_priors_by_name_survive(prior, reloaded):
+    frame = pd.DataFrame(X, columns=["x0", "x1", "x2"])
+    fit = bl.fit(frame, y, prior=prior, method="map")
+    loaded = reloaded(fit)
+    assert_same_fit(loaded, fit, frame)
+    assert repr(loaded.model.prior) == repr(fit.model.prior)
+    assert repr(loaded.model.coefficients) == repr(fit.model.coefficients)
+    assert loaded.model.sigma_guess == fit.model.sigma_guess
 
 
 def test_a_polars_frame_and_its_inducing_points_are_saved(reloaded):
@@ -146,7 +192,7 @@ def test_a_loaded_prior_serves_in_a_new_fit(reloaded):
     fit = fitted("ridge_stated_priors")[0]
     model = reloaded(fit).model
     again = bl.fit(X, y, prior=model.prior, sigma=model.hypers["sigma"])
-    assert isinstance(priors_of(again.model).tau, dist.Uniform)
+    assert repr(again.model.hypers["tau"]) == "Uniform(0.1, 3)"
     np.testing.assert_allclose(again.coef, fit.coef, rtol=1e-10)
 
 
@@ -283,36 +329,30 @@ def test_a_stored_formula_beyond_the_list_is_refused_and_not_run(code, path):
     assert not made.exists()
 
 
-def test_a_file_cannot_name_a_class_or_a_distribution_beyond_the_lists(path):
-    def rename(old, key, new):
-        return lambda d: d.get(key) == old and d.update({key: new})
-
-    with pytest.raises(bl.InputError, match=r"'pathlib\.Path'.*upgrade"):
-        edited(path, "ols", rename("flat_prior", "type", "pathlib.Path"))
-    with pytest.raises(bl.InputError, match="Unknown distribution 'Delta'"):
-        edited(path, "gp_fixed", rename("Normal", "name", "Delta"))
+@pytest.mark.parametrize(
+    ("kind", "key", "name"),
+    [
+        ("ols", "@prior", "pathlib.Path"),
+        ("ols", "@likelihood", "zipf"),
+        ("gp_fixed", "@distribution", "Delta"),
+        ("gp_fixed", "@kernel", "spectral"),
+        ("ols", "kind", "forest"),
+    ],
+)
+def test_a_name_beyond_the_tables_is_refused_with_the_advice_to_upgrade(kind, key, name, path):
+    with pytest.raises(bl.InputError, match=rf"'{name}'.*upgrade"):
+        edited(path, kind, lambda d: key in d and "fill" not in d and d.update({key: name}))
 
 
 def test_a_field_that_a_file_lacks_takes_its_default_or_is_reported(path):
-    loaded = edited(path, "ols", lambda d: d.pop("slab", None))
-    assert priors_of(loaded.model).slab == np.inf
+    loaded = edited(path, "ols", lambda d: d.pop("special_terms", None))
+    assert loaded.model.special_terms == ()
     np.testing.assert_array_equal(loaded.predict(NEW_X).sd, fitted("ols")[0].predict(NEW_X).sd)
-    with pytest.raises(bl.InputError, match=r"damaged.*classical lacks dof"):
+    with pytest.raises(bl.InputError, match=r"damaged.*lacks the field dof"):
         edited(path, "ols", lambda d: d.pop("dof", None))
 
 
-def test_a_field_from_a_later_version_is_not_ignored(path):
-    with pytest.raises(bl.InputError, match=r"'offset' of a 'classical'.*upgrade"):
-        edited(path, "ols", lambda d: "dof" in d and d.update(offset=1.0))
-
-
-def test_an_older_format_passes_through_each_migration(path, monkeypatch):
-    def step(tree):
-        tree["content"]["fields"]["seed"] += 1
-        return tree
-
-    fitted("ols")[0].save(path)
-    steps = {storage.VERSION: step, storage.VERSION + 1: step}
-    monkeypatch.setattr("bayeslin.results.saving.files.MIGRATIONS", steps)
-    monkeypatch.setattr(storage, "VERSION", storage.VERSION + 2)
-    assert bl.load(path).seed == 2
+@pytest.mark.parametrize("beside", ["written_by", "encoder", "shrunk", "@prior", "dof"])
+def test_a_field_from_a_later_version_is_not_ignored(beside, path):
+    with pytest.raises(bl.InputError, match=r"the field 'offset'.*upgrade"):
+        edited(path, "ols", lambda d: beside in d and d.update(offset=1.0))

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from bayeslin import storage
 from bayeslin.errors import InputError
+from bayeslin.results.saving import storage
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, limits and modes")
 
@@ -35,7 +35,7 @@ def test_values_that_attributes_cannot_hold_come_back_as_they_were(path):
         "beyond JSON": [float("inf"), -float("inf"), float("nan")],
     }
     storage.write(path, tree)
-    assert repr(storage.read(path)) == repr((tree, 1))
+    assert repr(storage.read(path)) == repr((tree, 2))
 
 
 @pytest.mark.parametrize("key", ["a/b", "/", "", ".", "m² é", "document", "axis0_2", "x" * 999])
@@ -49,6 +49,7 @@ def test_arrays_keep_their_type_shape_and_order(path, rng):
     arrays = [square, square.T, square[::2, 1:], np.array(2.5), np.empty((3, 0)), square > 0]
     arrays += [np.array([1, -2], "i1"), np.array(["2020-01-01", "NaT"], "M8[s]")]
     arrays += [np.broadcast_to(1.0, (2, 3, 4)), np.array([np.nan, 9.969209968386869e36])]
+    arrays += [np.array([["söder", "a"], ["", "😀"]]).T]
     storage.write(path, arrays)
     found = storage.read(path)[0]
     for ours, theirs in zip(found, arrays, strict=True):
@@ -63,10 +64,22 @@ def test_an_array_that_occurs_twice_is_stored_once(path):
 
 
 def test_xarray_opens_the_file(path):
-    storage.write(path, {"cov": np.eye(3)})
+    storage.write(path, {"posterior": {"cov": np.eye(3)}})
     with xr.open_dataset(path, engine="h5netcdf") as found:
-        assert found.attrs == {"format": "bayeslin", "format_version": 1}
-        np.testing.assert_array_equal(found["cov_0"], np.eye(3))
+        assert found.attrs == {"format": "bayeslin", "format_version": 2}
+        np.testing.assert_array_equal(found["posterior.cov"], np.eye(3))
+
+
+def test_a_labelled_array_may_have_any_name_and_any_labels(path):
+    labels = np.array(["a/b", "é😀", "nul\0", "\ud800"], dtype=object)
+    names = ["g/h", "g_h", "s(a/b)"]
+    arrays = {name: np.arange(4.0) + j for j, name in enumerate(names)}
+    storage.write(
+        path, {n: storage.Labelled("draws", a, {"g/h": labels}) for n, a in arrays.items()}
+    )
+    np.testing.assert_equal(storage.read(path)[0], arrays)
+    with xr.open_dataset(path, group="draws") as found:
+        assert found["s(a_b)"].to_series().to_dict() == {"a/b": 2, "é😀": 3, "nul?": 4, "?": 5}
 
 
 def test_a_changed_byte_is_an_error_or_changes_nothing(path):
@@ -115,7 +128,7 @@ def test_a_write_that_fails_leaves_the_old_file_and_nothing_else(path):
 def write_with_little_room(path, room, on_reaching_it):
     code = f"""
 import resource, signal, h5netcdf, numpy as np
-from bayeslin import storage
+from bayeslin.results.saving import storage
 signal.signal(signal.SIGXFSZ, signal.{on_reaching_it})
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))
