@@ -18,8 +18,9 @@ import numpy as np
 from bayeslin.data.design import Design
 from bayeslin.data.repeats import distinct_rows
 from bayeslin.data.rows import Rows
+from bayeslin.data.scaling import weighted_median
 from bayeslin.gaussian.priors import priors_of
-from bayeslin.gaussian.robust.weighted import WeightedFit, deviation, median, rounding
+from bayeslin.gaussian.robust.weighted import WeightedFit, deviation, rounding
 from bayeslin.gaussian.system import system_of
 from bayeslin.model.distributions import standard as dist
 from bayeslin.model.families.normal import NormalNoise
@@ -164,12 +165,12 @@ def _starts(model: LinearModel) -> Iterator[np.ndarray]:
     plain = WeightedFit.of(model, np.ones(len(rows)))
 
     def offsets(values: np.ndarray) -> np.ndarray:
-        return np.abs(values - median(values, rows.counts))
+        return np.abs(values - weighted_median(values, rows.counts))
 
     yield offsets(rows.y)
     yield np.abs(_held_out(plain))
     # How far out a row is in any one column. Indicators have no spread, and are left out.
-    spread = median(offsets(rows.X), rows.counts)
+    spread = weighted_median(offsets(rows.X), rows.counts)
     yield np.max(offsets(rows.X)[:, spread > 0] / spread[spread > 0], axis=1, initial=0)
     yield offsets(_most_skewed(rows))
 

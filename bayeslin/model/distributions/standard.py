@@ -55,7 +55,7 @@ class ScaleFree(Distribution):
         return "the scale-free prior 1/x"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Normal(Distribution):
     """The density `exp(-((x - loc) / scale)^2 / 2)`."""
 
@@ -79,7 +79,7 @@ class Normal(Distribution):
         return self.scale**-2.0
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Laplace(Distribution):
     """The density `exp(-|x - loc| / scale)`."""
 
@@ -99,7 +99,7 @@ class Laplace(Distribution):
         return self.scale**-2.0 / 2
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Rescaled(Distribution):
     """The distribution of `loc + scale * z`, where z follows `base` over all real numbers."""
 
@@ -180,9 +180,6 @@ class InverseChi(Distribution):
         dist = numpyro_distributions()
         variance = dist.InverseGamma(self.df / 2, self.df / 2 * self.scale**2)
         return dist.TransformedDistribution(variance, dist.transforms.PowerTransform(0.5))
-
-    def __repr__(self) -> str:
-        return f"InverseChi({self.df:g}, {self.scale:.3g})"
 
 
 @dataclass(frozen=True, repr=False)
