@@ -134,7 +134,8 @@ def _linear_model(old: Table) -> Table:
     family_hypers = {"sigma": priors["sigma"]} | without(likelihood, "@likelihood")
     if likelihood["@likelihood"] == "student_t" and likelihood["df"] is None:
         family_hypers["df"] = DEFAULT_DF
-    coefficients = {name: priors[name] for name in ("density", "shrunk", "unit", "loc")} | {
+    coefficients: Table = {
+        **{name: priors[name] for name in ("density", "shrunk", "unit", "loc")},
         "hypers": hypers,
         "flat": free[~is_wide],
         "wide": free[is_wide],

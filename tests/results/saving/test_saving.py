@@ -18,7 +18,6 @@ from scipy.sparse import random_array
 from support import in_new_process
 
 import bayeslin as bl
-from bayeslin.checks.prior_draws import draw_parameters
 from bayeslin.errors import Doubt
 from bayeslin.results.saving import storage
 
@@ -181,10 +180,7 @@ def test_the_best_fit_of_a_path_is_saved_and_the_path_pickles(reloaded):
 
 def test_the_stated_priors_of_a_loaded_fit_can_be_drawn_from(reloaded):
     fit = fitted("ridge_stated_priors")[0]
-    ours, theirs = (
-        draw_parameters(each.model, 20, np.random.default_rng(0))[0]
-        for each in (reloaded(fit), fit)
-    )
+    ours, theirs = (bl.prior_predictive(each, draws=20).values for each in (reloaded(fit), fit))
     np.testing.assert_allclose(ours["coef"], theirs["coef"], rtol=1e-6)
 
 
