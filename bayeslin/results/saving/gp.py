@@ -1,5 +1,7 @@
 """The sections "model" and "posterior" of a Gaussian process."""
 
+from functools import partial
+
 from bayeslin.data.design import Design
 from bayeslin.gp.model import GPModel
 from bayeslin.gp.observations import Level, Observed
@@ -19,4 +21,4 @@ def gp_tables(model: GPModel, posterior: Posterior) -> tuple[Table, Table]:
 def gp_of(model: Table, posterior: Table, design: Design) -> Posterior:
     data = record_of(Observed, model["data"], level=record_of(Level, model["data"]["level"]))
     placed = record_of(GPModel, model, design=design, data=data)
-    return posterior_of(posterior, placed, KINDS, GPHistory)
+    return posterior_of(posterior, placed, KINDS, partial(record_of, GPHistory))

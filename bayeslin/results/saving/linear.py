@@ -18,7 +18,6 @@ from bayeslin.posteriors.base import Point, Posterior
 from bayeslin.posteriors.classical import Classical
 from bayeslin.posteriors.conjugate import Conjugate
 from bayeslin.posteriors.draws import LinearDraws
-from bayeslin.posteriors.mode import History
 from bayeslin.posteriors.robust_estimate import RobustEstimate
 from bayeslin.results.saving.posteriors import Kinds, posterior_of, posterior_table
 from bayeslin.results.saving.values import (
@@ -44,7 +43,13 @@ def linear_tables(model: LinearModel, posterior: Posterior) -> tuple[Table, Tabl
 
 
 def linear_of(model: Table, posterior: Table, design: Design) -> Posterior:
-    return posterior_of(posterior, _model_of(model, design), KINDS, History)
+    return posterior_of(posterior, _model_of(model, design), KINDS, _history_of)
+
+
+def _history_of(table: Table) -> object:
+    from bayeslin.posteriors.mode import History  # which imports the optimizers
+
+    return record_of(History, table)
 
 
 def _model_table(model: LinearModel) -> Table:

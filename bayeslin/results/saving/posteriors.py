@@ -1,6 +1,6 @@
 """The section "posterior" of a file: estimates, draws, or the formula of an exact posterior."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -44,11 +44,13 @@ def posterior_table(posterior: Posterior, kinds: Kinds) -> Table:
     return {"kind": kind} | table_of(posterior, "model", **written)
 
 
-def posterior_of(table: Table, model: Model, kinds: Kinds, history: type) -> Posterior:
-    """`history` is the named tuple in which this kind of model records an optimizer's steps."""
+def posterior_of(
+    table: Table, model: Model, kinds: Kinds, history_of: Callable[[Table], object]
+) -> Posterior:
+    """`history_of` reads an optimizer's steps, which each kind of model records in its own way."""
     kind, extras = look_up(kinds, "kind of posterior", table["kind"]), from_stored(table["extras"])
     if "history" in extras:
-        extras["history"] = record_of(history, table["extras"]["history"])
+        extras["history"] = history_of(table["extras"]["history"])
     built = {"model": model, "extras": extras}
     if issubclass(kind, Conjugate):
         built |= _formula_of(table, model)
