@@ -27,6 +27,7 @@ from .model.priors.elastic_net import Laplace as Laplace
 from .model.priors.elastic_net import Normal as Normal
 from .model.priors.flat import Flat as Flat
 from .model.priors.horseshoe import Horseshoe as Horseshoe
+from .model.priors.weak import Weak as Weak
 from .results.compressed import Compressed as Compressed
 from .results.fit import Fit as Fit
 from .results.loading import load as load
