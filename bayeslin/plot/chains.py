@@ -1,20 +1,22 @@
 """The sampler's chains, draw by draw."""
 
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from bayeslin.inference.engines.convergence import split_statistics
 from bayeslin.plot import style
-from bayeslin.plot.parameters import Parameter, bulk, density, parameters_of
+from bayeslin.plot.parameters import Element, elements_of
+from bayeslin.plot.smoothing import bulk, density
 from bayeslin.plot.style import COLOURS, INK
 from bayeslin.results.fit import Fit
 
-MOST = 6
+MAX_SHOWN = 6
 MAX_DRAWN = 2000  # of each chain: more would only overprint
 
 
-def trace(fit: Fit, names: Any = None) -> np.ndarray:
+def trace(fit: Fit, names: str | Iterable[str] | None = None) -> np.ndarray:
     """Plot each chain's draws in order, and its density, for a few parameters.
 
     Healthy chains overlap, and look like noise. Marks along the bottom are divergences.
@@ -35,17 +37,17 @@ def trace(fit: Fit, names: Any = None) -> np.ndarray:
     >>> trace(line, ["x0", "sigma"]).shape
     (2, 2)
     """
-    shown, note = parameters_of(fit, names), ""
+    shown, note = elements_of(fit, names), ""
     chains = fit.posterior.chains
-    if names is None and len(shown) > MOST:
-        note = f"the {MOST} of {len(shown):,} parameters with the least effective sample size"
+    if names is None and len(shown) > MAX_SHOWN:
+        note = f"the {MAX_SHOWN} of {len(shown):,} parameters with the least effective sample size"
         ess = [split_statistics(_scaled(fit, each)[..., None])[1][0] for each in shown]
-        shown = [shown[i] for i in np.sort(np.argsort(ess, kind="stable")[:MOST])]
+        shown = [shown[i] for i in np.sort(np.argsort(ess, kind="stable")[:MAX_SHOWN])]
     diverged = np.nonzero(np.atleast_2d(chains.stats.get("diverging", 0)))[1]
     grid = style.panels(None, 2 * len(shown), 2, (4.0, 1.25), width_ratios=(3, 1)).reshape(-1, 2)
     grid[0, 0].figure.set_figheight(1.25 * len(shown) + 0.9)
-    for parameter, (left, right) in zip(shown, grid, strict=True):
-        _panel(fit, parameter, left, right)
+    for element, (left, right) in zip(shown, grid, strict=True):
+        _panel(fit, element, left, right)
         if len(diverged):
             marks = {"transform": left.get_xaxis_transform(), "label": f"{len(diverged)} diverged"}
             left.plot(diverged, np.full(len(diverged), 0.04), "|", color=INK, **marks)
@@ -56,16 +58,16 @@ def trace(fit: Fit, names: Any = None) -> np.ndarray:
     return grid
 
 
-def _scaled(fit: Fit, parameter: Parameter) -> np.ndarray:
-    draws = parameter.draws(fit)
-    return np.log(draws) if parameter.is_positive and draws.all() else draws
+def _scaled(fit: Fit, element: Element) -> np.ndarray:
+    draws = element.draws(fit)
+    return np.log(draws) if element.is_positive and draws.all() else draws
 
 
-def _panel(fit: Fit, parameter: Parameter, left: Any, right: Any) -> None:
+def _panel(fit: Fit, element: Element, left: Axes, right: Axes) -> None:
     from arviz_stats.base import array_stats
 
-    draws = parameter.draws(fit)
-    logarithmic = parameter.is_positive and draws.max() > 30 * draws.min() > 0
+    draws = element.draws(fit)
+    logarithmic = element.is_positive and draws.max() > 30 * draws.min() > 0
     values = np.log(draws) if logarithmic else draws
     at = np.arange(0, draws.shape[1], -(-draws.shape[1] // MAX_DRAWN))
     low, high, width = bulk(values)
@@ -83,7 +85,7 @@ def _panel(fit: Fit, parameter: Parameter, left: Any, right: Any) -> None:
     right.yaxis.offsetText.set_visible(False)
     left.tick_params(labelbottom=False)
     left.margins(x=0)
-    left.set_title(style.literal(parameter.label), fontsize="medium")
+    left.set_title(style.literal(element.label), fontsize="medium")
     if not fit.is_mcmc:
         right.set_title("independent draws", fontsize="small")
     elif np.ptp(draws) > 0:

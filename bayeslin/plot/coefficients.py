@@ -1,31 +1,36 @@
 """The coefficients beside least squares."""
 
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from bayeslin.checks.least_squares import flat_system
 from bayeslin.errors import flag, fraction, whole
 from bayeslin.inference.ols import least_squares
+from bayeslin.model.families.noise import Noise
+from bayeslin.model.priors.base import Column
 from bayeslin.plot import style
-from bayeslin.plot.parameters import largest, require_coefficients
+from bayeslin.plot.parameters import largest, model_with_columns
 from bayeslin.plot.style import BLUE, GREY, ORANGE
 from bayeslin.results.fit import Fit
 
-MOST = 30
+MAX_SHOWN = 30
 ROW_INCHES = 0.26
 
 
 def coef(
     fit: Fit,
-    columns: Any = None,
+    columns: Column | Iterable[Column] | None = None,
     *,
     level: float = 0.95,
     per_sd: bool = True,
     most: int | None = None,
-    ax: Any = None,
-) -> Any:
+    ax: Axes | None = None,
+) -> Axes:
     """Plot each coefficient's estimate and interval beside least squares, where that is unique.
+
+    Least squares is left out if the model has a link or a special term.
 
     Parameters
     ----------
@@ -45,18 +50,20 @@ def coef(
     >>> coef(line, per_sd=False).get_xlabel()
     'change in y for one unit of the column'
     """
-    design, count = require_coefficients(fit).model.design, len(fit.names)
+    model = model_with_columns(fit)
+    design, count = model.design, len(fit.names)
     wanted = (
         np.arange(count) if columns is None else design.encoder.positions(style.listed(columns))
     )
     if most is None:
-        room = MOST if ax is None else style.extent(style.axes(ax))[1] / style.points(None) / 1.3
-        most = int(np.clip(room, 1, MOST))
+        room = MAX_SHOWN if ax is None else style.extent(style.axes(ax))[1] / style.points(None) / 1.3
+        most = int(np.clip(room, 1, MAX_SHOWN))
     shown = wanted if len(wanted) <= whole("most", most) else largest(fit, wanted)[:most]
-    unit = fit.model.scaling.sd if flag("per_sd", per_sd) else 1
+    unit = model.scaling.sd if flag("per_sd", per_sd) else 1
     series, level = [(_estimate(fit), fit.posterior, BLUE, "o")], fraction("level", level)
-    if fit.method not in ("ols", "mle") or not fit.model.likelihood.is_normal:
-        system = flat_system(design, "intercept" not in fit.model.fixed)
+    is_least_squares = fit.method in ("ols", "mle") and model.likelihood.is_normal
+    if model.is_line_plus_noise and not is_least_squares:
+        system = flat_system(design, model.intercept.is_present)
         if system.dof > 0 and not system.dependent:  # otherwise it is one answer of many
             series.append(("least squares", least_squares(system), ORANGE, "s"))
 
@@ -72,7 +79,8 @@ def coef(
     ax.set_yticks(range(len(shown)), [style.literal(fit.names[j]) for j in shown])
     ax.set_ylim(len(shown) - 0.4, -0.6)
     step = "sd" if per_sd else "unit"
-    ax.set_xlabel(f"change in {style.response(fit)} for one {step} of the column")
+    subject = style.response(fit) if isinstance(model.likelihood, Noise) else "the linear predictor"
+    ax.set_xlabel(f"change in {subject} for one {step} of the column")
     cut = f"the largest {len(shown):,} of {len(wanted):,} coefficients"
     style.legend(ax, cut * (len(shown) < len(wanted)))
     return ax

@@ -1,82 +1,72 @@
-"""Which parameters a plot shows, and the density of their draws."""
+"""Which parameters a plot shows."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from bayeslin.checks.inputs import require, require_linear
 from bayeslin.errors import InputError, unknown
+from bayeslin.model.linear import LinearModel
+from bayeslin.model.parameters import Parameter
 from bayeslin.plot import style
 from bayeslin.results.fit import Fit
 
-BINS = 400
 MAX_PANELS = 24
 
 
-class Parameter(NamedTuple):
-    """One number of the model: the element `position` of the parameter `name`."""
+class Element(NamedTuple):
+    """One number of the model: a parameter, or its element at `position`."""
 
     label: str
-    name: str
+    parameter: Parameter
     position: int
 
     @property
     def is_positive(self) -> bool:
-        return self.name not in ("intercept", "coef")
+        return self.parameter.support == "positive"
+
+    @property
+    def is_coefficient(self) -> bool:
+        return self.parameter.name == "coef"
+
+    def estimate(self, fit: Fit) -> float:
+        return np.ravel(fit.posterior.estimates[self.parameter.name])[self.position]
 
     def draws(self, fit: Fit) -> np.ndarray:
         """Its draws, (chain, draw)."""
-        return np.atleast_3d(fit.posterior.chains.values[self.name])[..., self.position]
+        return np.atleast_3d(fit.posterior.chains.values[self.parameter.name])[..., self.position]
 
 
-def parameters_of(fit: Fit, names: Any = None) -> list[Parameter]:
+def elements_of(fit: Fit, names: str | Iterable[str] | None) -> list[Element]:
     """Those with these labels in the fit's summary, or all that it learned."""
+    model = require(fit).model
     known = [
-        Parameter(label, name, position)
-        for name in learned(require(fit).posterior)
-        for position, label in enumerate(fit.model.labels(name))
+        Element(label, model.parameters[name], position)
+        for name in model.learned
+        for position, label in enumerate(model.labels(name))
     ]
     if names is None:
         return known
-    by_label, names = {parameter.label: parameter for parameter in known}, style.listed(names)
-    if len(names) > MAX_PANELS:
-        raise InputError(f"A figure holds {MAX_PANELS} parameters, not {len(names)}. Name fewer.")
-    for name in names:
-        if name not in by_label:
-            raise InputError(unknown("parameter", name, by_label))
-    return [by_label[name] for name in names]
+    by_label, labels = {element.label: element for element in known}, style.listed(names)
+    if len(labels) > MAX_PANELS:
+        raise InputError(f"A figure holds {MAX_PANELS} parameters, not {len(labels)}. Name fewer.")
+    for label in labels:
+        if label not in by_label:
+            raise InputError(unknown("parameter", label, by_label))
+    return [by_label[label] for label in labels]
 
 
-def require_coefficients(fit: Fit) -> Fit:
-    if not require_linear(fit).names:
+def model_with_columns(fit: Fit) -> LinearModel:
+    """The fit's model, if it has coefficients to plot."""
+    model = require_linear(fit).model
+    if not fit.names:
         raise InputError("This fit has no columns, so there is nothing to plot. Use summary.")
-    return fit
+    return model
 
 
-def largest(fit: Fit, columns: np.ndarray) -> np.ndarray:
-    """These columns, in falling order of their effect per sd."""
-    return columns[np.argsort(-np.abs(fit.coef * fit.model.scaling.spread)[columns], kind="stable")]
-
-
-def bandwidth(values: np.ndarray) -> float:
-    """Silverman's rule, which heavy tails do not widen."""
-    quartiles = np.ptp(np.quantile(values, [0.25, 0.75])) / 1.349
-    spread = min(quartiles or np.inf, values.std()) or 1e-3 * abs(values.mean()) or 1e-3
-    return float(max(0.9 * spread * values.size**-0.2, 1e-11 * abs(values.mean())))
-
-
-def density(values: np.ndarray, low: float, high: float, width: float) -> tuple[Any, Any]:
-    """A kernel density estimate between two ends, as x and the density there."""
-    step = (high - low) / BINS
-    margin = int(np.ceil(4 * width / step))  # values just outside still count at the ends
-    edges = low + step * np.arange(-margin, BINS + margin + 1)
-    counts = np.histogram(values, edges)[0] / (values.size * step)
-    inside = slice(margin, margin + BINS)
-    return edges[inside] + step / 2, gaussian_filter1d(counts, width / step)[inside]
-
-
-def bulk(draws: np.ndarray) -> tuple[float, float, float]:
-    """Two ends that hold nearly all of the draws' density, and its bandwidth."""
-    width, (low, high) = bandwidth(draws), np.quantile(draws, [0.001, 0.999])
-    return low - 2 * width, high + 2 * width, width
+def largest(fit: Fit, columns: np.ndarray | None = None) -> np.ndarray:
+    """These columns, or all that vary, in falling order of their effect per sd."""
+    scaling = model_with_columns(fit).scaling
+    columns = np.flatnonzero(scaling.varies) if columns is None else columns
+    return columns[np.argsort(-np.abs(fit.coef * scaling.spread)[columns], kind="stable")]

@@ -1,8 +1,7 @@
 """The modes along a range of penalties, and their error on held-out rows."""
 
-from typing import Any
-
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from bayeslin.checks.inputs import require
@@ -12,7 +11,7 @@ from bayeslin.plot.style import BLUE, COLOURS, DASHES, GREY, INK
 from bayeslin.results.path import Path
 
 
-def path(found: Path, *, show: str = "coef", per_sd: bool = True, ax: Any = None) -> Any:
+def path(found: Path, *, show: str = "coef", per_sd: bool = True, ax: Axes | None = None) -> Axes:
     """Plot each coefficient against the penalty. The seven that matter most are named.
 
     Parameters
@@ -37,7 +36,7 @@ def path(found: Path, *, show: str = "coef", per_sd: bool = True, ax: Any = None
         error, se, ax = found.error[order], found.error_se[order], style.axes(ax)
         (line,) = ax.plot(x, error, color=BLUE, marker="o" if len(x) < 20 else "", ms=4)
         band = ax.fill_between(x, error - se, error + se, color=BLUE, alpha=0.2, lw=0)
-        entries = [(line, "cross-validated error"), (band, "one standard error")]
+        entries: list[style.Entry] = [(line, "cross-validated error"), (band, "one standard error")]
         ax.set_ylabel("mean squared error on held-out rows")
     else:
         unit = found.column_sd if flag("per_sd", per_sd) else 1
@@ -57,14 +56,15 @@ def path(found: Path, *, show: str = "coef", per_sd: bool = True, ax: Any = None
     return ax
 
 
-def _coefficients(ax: Any, found: Path, x: np.ndarray, coef: np.ndarray) -> list[Any]:
+def _coefficients(ax: Axes, found: Path, x: np.ndarray, coef: np.ndarray) -> list[style.Entry]:
     """A column matters by the area under its curve, which favours those that enter first."""
     ranked = np.argsort(-np.abs(found.coef * found.column_sd).sum(axis=0), kind="stable")
     named, others = ranked[: len(COLOURS)], ranked[len(COLOURS) :]
     ax.axhline(0, color=GREY, lw=0.8)
-    entries, marker = [], "o" if len(x) < 10 else ""
+    entries: list[style.Entry] = []
+    marker = "o" if len(x) < 10 else ""
     for i, j in enumerate(named):
-        look = {"color": COLOURS[i], "ls": DASHES[i // 4], "marker": marker, "ms": 4}
+        look: style.Look = {"color": COLOURS[i], "ls": DASHES[i // 4], "marker": marker, "ms": 4}
         entries.append((ax.plot(x, coef[:, j], **look)[0], style.literal(found.names[j])))
     if len(others):
         curves = [np.column_stack([x, coef[:, j]]) for j in others if coef[:, j].any()]

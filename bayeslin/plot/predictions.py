@@ -1,16 +1,16 @@
 """The posterior predictive distribution against the data."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from bayeslin.checks.inputs import require, response_columns, some
 from bayeslin.data.arrays import as_matrix
 from bayeslin.data.columns import as_column
 from bayeslin.data.formula.factors import Category
-from bayeslin.data.rows import Rows
+from bayeslin.data.rows import Rows, rows_at
 from bayeslin.data.table import as_table
 from bayeslin.errors import fraction
 from bayeslin.plot import style
@@ -24,13 +24,13 @@ MAX_POINTS, MAX_INTERVALS = 2000, 500
 
 def predictive(
     fit: Fit,
-    X: Any = None,
-    y: Any = None,
+    X: object = None,
+    y: object = None,
     *,
-    weights: Any = None,
+    weights: object = None,
     level: float = 0.95,
-    ax: Any = None,
-) -> Any:
+    ax: Axes | None = None,
+) -> Axes:
     """Plot what the fit predicts against what was seen.
 
     Where the model is a function of one numeric column, such as `y ~ bs(x, df=6)`, it draws the
@@ -63,7 +63,7 @@ def predictive(
     x, shown, ax = _along(fit, rows, X), some(len(rows), MAX_POINTS), style.axes(ax)
     label = "data" if X is None else "held-out data"
     ax.scatter(x[shown], rows.y[shown], color=INK, label=label, zorder=2, **style.dots(len(shown)))
-    weight, note = np.average(rows.weights, weights=rows.counts), style.cut(len(shown), len(rows))
+    weight, note = np.average(rows.weights, weights=rows.counts), style.subsample_note(len(shown), len(rows))
     return _curve(fit, np.append(reach, x), weight, level, ax, note)
 
 
@@ -73,15 +73,16 @@ def _is_curve(fit: Fit) -> bool:
     recipe = design.encoder.recipe
     if recipe and any(isinstance(factor, Category) for factor in recipe.factors):
         return False
-    return design.raw is not None or len(fit.names) == len(design.encoder.columns) == 1
+    is_one_column = len(fit.names) == len(design.encoder.columns) == 1
+    return design.raw is not None or (is_one_column and not design.encoder.specials)
 
 
-def _has_response(fit: Fit, X: Any) -> bool:
+def _has_response(fit: Fit, X: object) -> bool:
     finds_y, table = fit.model.design.encoder.finds_y, as_table(X)
     return finds_y and table is not None and set(response_columns(fit)) <= table.keys.keys()
 
 
-def _along(fit: Fit, rows: Rows, X: Any) -> np.ndarray:
+def _along(fit: Fit, rows: Rows, X: object) -> np.ndarray:
     """Where each row lies along the curve's column. X is None for the training rows."""
     design = fit.model.design
     if design.raw is None:
@@ -93,17 +94,19 @@ def _along(fit: Fit, rows: Rows, X: Any) -> np.ndarray:
     return x if rows.given is None else x[rows.given[1]]
 
 
-def _curve(fit: Fit, x: np.ndarray, weight: float, level: float, ax: Any, note: str = "") -> Any:
-    design, ones = fit.model.design, np.ones(CURVE_POINTS)
+def _curve(fit: Fit, x: np.ndarray, weight: float, level: float, ax: Axes, note: str = "") -> Axes:
+    design = fit.model.design
     grid, encoder = np.linspace(np.nanmin(x), np.nanmax(x), CURVE_POINTS), design.encoder
-    line, name = Rows(grid[:, None], np.empty(0), ones, ones, range(len(grid))), fit.names[0]
-    if design.raw is not None:
+    if design.raw is None:
+        line, name = rows_at(grid[:, None]), fit.names[0]
+    else:
         name = encoder.columns[0]
         line = encoder.rows({name: grid})
     mean = predict(fit.posterior, line, level, noise=False)
     ax.plot(grid, mean.mean, color=BLUE, label="mean", zorder=3)
     if fit.posterior.has_spread:
-        new = predict(fit.posterior, replace(line, weights=weight * ones), level, noise=True)
+        weighted = replace(line, weights=np.full(CURVE_POINTS, weight))
+        new = predict(fit.posterior, weighted, level, noise=True)
         row = "a new row" if weight == 1 else f"a row of weight {weight:.3g}"
         for band, alpha, what in ((mean, 0.35, "the mean"), (new, 0.13, row)):
             label = f"{100 * level:g}% for {what}"
@@ -119,7 +122,7 @@ def _curve(fit: Fit, x: np.ndarray, weight: float, level: float, ax: Any, note: 
     return ax
 
 
-def _against_observed(fit: Fit, rows: Rows, level: float, ax: Any) -> Any:
+def _against_observed(fit: Fit, rows: Rows, level: float, ax: Axes) -> Axes:
     count, rows = len(rows), rows.take(some(len(rows), MAX_INTERVALS))
     found = predict(fit.posterior, rows, level, noise=True)
     missed, dots = np.zeros(len(rows), dtype=bool), style.dots(len(rows)) | {"alpha": 1}
@@ -136,5 +139,5 @@ def _against_observed(fit: Fit, rows: Rows, level: float, ax: Any) -> Any:
     ends = [rows.y.min(), rows.y.max()]
     ax.plot(ends, ends, color=INK, lw=1, ls="--", label="predicted = observed")
     ax.set(xlabel=f"observed {style.response(fit)}", ylabel=f"predicted {style.response(fit)}")
-    style.legend(ax, style.cut(len(rows), count))
+    style.legend(ax, style.subsample_note(len(rows), count))
     return ax

@@ -1,19 +1,19 @@
 """Whether the fit's predictions look like the data, and cover as often as they claim."""
 
-from typing import Any
-
 import numpy as np
 import scipy
+from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import PercentFormatter
 
-from bayeslin.checks.inputs import copies, noise_values, thinned
+from bayeslin.checks.inputs import copies, require_linear, thinned
 from bayeslin.data.rows import Rows
 from bayeslin.errors import whole
 from bayeslin.plot import style
 from bayeslin.plot.assumptions import residuals_to_show
-from bayeslin.plot.parameters import bandwidth, density
+from bayeslin.plot.smoothing import bandwidth, density
 from bayeslin.plot.style import BLUE, GREY, INK
+from bayeslin.posteriors.base import Point
 from bayeslin.posteriors.unseen import with_unseen_variance
 from bayeslin.results.fit import Fit
 
@@ -23,13 +23,13 @@ FARTHEST = 6.0  # times the width of the middle 80% of y, beyond which a row wou
 
 def ppc(
     fit: Fit,
-    X: Any = None,
-    y: Any = None,
+    X: object = None,
+    y: object = None,
     *,
-    weights: Any = None,
+    weights: object = None,
     draws: int = 50,
-    ax: Any = None,
-) -> Any:
+    ax: Axes | None = None,
+) -> Axes:
     """Plot the density of y over that of data sets simulated from the fit.
 
     If the model could have made the data, the observed curve looks like one of the others.
@@ -63,23 +63,23 @@ def ppc(
     ax.plot(*density(rows.y, low, high, width), color=INK, lw=2, label="observed")
     ax.set(xlabel=style.response(fit), ylabel="density", xlim=(low, high), ylim=(0, None))
     outside = f"{len(rows) - len(seen):,} observed off the scale" * (len(seen) < len(rows))
-    style.legend(ax, "; ".join(filter(None, [style.cut(len(rows), count), outside])))
+    style.legend(ax, "; ".join(filter(None, [style.subsample_note(len(rows), count), outside])))
     return ax
 
 
 def _simulated(fit: Fit, rows: Rows, draws: int) -> tuple[np.ndarray, str]:
-    posterior, likelihood = fit.posterior, fit.model.likelihood
-    rng = np.random.default_rng([fit.seed, 1])
-    if posterior.has_draws or fit.model.kind == "gp":
-        few = thinned(posterior, draws) if posterior.has_draws else posterior
-        return few.sample(with_unseen_variance(posterior, rows), True, rng)[:draws], ""
-    z = likelihood.draw(rng, (min(draws, 1000), len(rows)), **noise_values(fit))
-    return posterior.mean(rows) + fit.sigma / np.sqrt(rows.weights) * z, ", at the estimate"
+    """The data sets, (draws, rows), and what their label should add."""
+    posterior, rng = fit.posterior, np.random.default_rng([fit.seed, 1])
+    if isinstance(posterior, Point):
+        response = require_linear(fit).model.definition.response(posterior.estimates, rows)
+        return response.draw(rng, (min(draws, 1000), len(rows))), ", at the estimate"
+    few = thinned(posterior, draws) if posterior.has_draws else posterior
+    return few.sample(with_unseen_variance(posterior, rows), True, rng)[:draws], ""
 
 
 def calibration(
-    fit: Fit, X: Any = None, y: Any = None, *, weights: Any = None, ax: Any = None
-) -> Any:
+    fit: Fit, X: object = None, y: object = None, *, weights: object = None, ax: Axes | None = None
+) -> Axes:
     """Plot how often predictive intervals hold the observed value, against how often they claim.
 
     Below the diagonal the intervals are too narrow. The band holds a calibrated fit's curve 95%
@@ -102,18 +102,17 @@ def calibration(
     if not posterior.has_spread:
         raise posterior.lacks("intervals")
     chosen = copies(rows.counts, MAX_COVERED)
-    note = style.cut(len(chosen), rows.counts.sum())
+    note = style.subsample_note(len(chosen), rows.counts.sum())
     if X is None:
-        found = residuals_to_show(fit)
+        noise, found = residuals_to_show(fit)
         sigma = getattr(posterior, "noise_sd", fit.sigma)  # maximum likelihood predicts with this
         judged = np.compress(found.informative[chosen], chosen)
         z = found.z[judged] * found.scale / sigma
-        rank = fit.model.likelihood.cdf(z, **found.values)
+        rank = noise.cdf(z, **found.values)
     else:
         rows, rank = rows.take(chosen), np.empty(len(chosen))
-        for which, mixture in posterior.predictive(
-            with_unseen_variance(posterior, rows), noise=True
-        ):
+        rows = with_unseen_variance(posterior, rows)
+        for which, mixture in posterior.predictive(rows, noise=True):
             rank[which] = mixture.cdf(rows.y[which])
     levels, count = np.linspace(0, 1, 101), len(rank)
     covered = np.searchsorted(np.sort(np.abs(2 * rank - 1)), levels, side="right") / count

@@ -1,15 +1,18 @@
 """The steps that optimizers take to the mode."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from bayeslin.checks.inputs import require, require_linear
 from bayeslin.errors import InputError, UnsupportedError, counted
 from bayeslin.gaussian.objective import objective_of
 from bayeslin.inference.map import solve
+from bayeslin.model.linear import LinearModel
+from bayeslin.model.priors.base import Column
 from bayeslin.plot import style
+from bayeslin.plot.parameters import model_with_columns
 from bayeslin.plot.plane import Plane, pair_of
 from bayeslin.plot.style import COLOURS, DASHES, GREY, INK
 from bayeslin.plot.surfaces import frame
@@ -19,7 +22,7 @@ ROUNDING = 1e-15  # of the objective's first value: a smaller gap is rounding er
 MAX_MARKED = 60
 
 
-def descent(fits: Any, columns: Any = None, *, show: str | None = None, ax: Any = None) -> Any:
+def descent(fits: Fit | Mapping[str, Fit], columns: Column | Iterable[Column] | None = None, *, show: str | None = None, ax: Axes | None = None) -> Axes:
     """Plot how optimizers approach the mode. Each fit needs `history=True`.
 
     Parameters
@@ -53,17 +56,18 @@ def descent(fits: Any, columns: Any = None, *, show: str | None = None, ax: Any 
             )
     first = next(iter(named.values()))
     if show is None:
-        is_plane = first.model.kind == "linear" and len(first.names) == 2
+        is_plane = "coef" in first.model.parameters and len(first.names) == 2
         show = "steps" if columns is not None or is_plane else "objective"
     is_steps = style.choice(show, ("steps", "objective")) == "steps"
     if is_steps and any(require_linear(fit).names != first.names for fit in named.values()):
         raise InputError("The fits have different columns. Compare them with show='objective'.")
     pair = pair_of(first, columns) if is_steps else np.empty(0, dtype=int)
-    ax, entries = style.axes(ax, (5.6, 5.2) if is_steps else (6.4, 4.4)), []
+    ax = style.axes(ax, (5.6, 5.2) if is_steps else (6.4, 4.4))
+    entries: list[style.Entry] = []
     for i, (name, fit) in enumerate(named.items()):
         count = len(fit.history.objective) - 1
         route = fit.history.coef[:, pair].T if is_steps else (np.arange(count + 1), _gaps(fit))
-        look = {"color": COLOURS[i % len(COLOURS)], "ls": DASHES[i % len(DASHES)], "lw": 1.3}
+        look: style.Look = {"color": COLOURS[i % len(COLOURS)], "ls": DASHES[i % len(DASHES)], "lw": 1.3}
         (line,) = ax.plot(*route, marker="o", ms=3, markevery=slice(MAX_MARKED), **look)
         steps = counted(count, "step")
         entries.append((line, f"{style.literal(name)}, {steps}" if name != "" else steps))
@@ -84,19 +88,19 @@ def _gaps(fit: Fit) -> np.ndarray:
     """The minimum is found afresh, since this optimizer may have stopped short of it."""
     values = fit.history.objective
     least = values.min()
-    if fit.model.kind == "linear" and fit.model.likelihood.is_normal:
+    if isinstance(fit.model, LinearModel) and fit.model.likelihood.is_normal:
         objective = objective_of(fit.model)
         least = min(least, objective.problem().value(solve(objective).w))
     return np.maximum(values - least, ROUNDING * (abs(values[0]) or 1))
 
 
-def _ground(ax: Any, fit: Fit, pair: np.ndarray) -> None:
+def _ground(ax: Axes, fit: Fit, pair: np.ndarray) -> None:
     """The objective's contours, under the routes that are already drawn."""
-    corners = ax.dataLim.get_points()
-    span, unit = np.ptp(corners, axis=0), fit.model.scaling.scale[pair]
+    model, corners = model_with_columns(fit), ax.dataLim.get_points()
+    span, unit = np.ptp(corners, axis=0), model.scaling.scale[pair]
     margin = np.maximum(0.15 * span, 0.15 * (np.max(span * unit) or 1) / unit)
     window = corners + np.outer([-1, 1], margin)
-    if fit.sigma and not fit.model.prior.principal_components:
+    if fit.sigma and not model.prior.principal_components:
         u, v = np.linspace(window[0], window[1], 201).T
         logs = Plane.of(fit, pair).log_posterior(u, v)
         levels = logs.max() - np.ptp(logs) * np.linspace(1, 0.03, 12) ** 2.5

@@ -1,10 +1,11 @@
 """What all the plots share: colours, axes, labels and the choice of rows to show."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar, cast
 
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 from matplotlib.layout_engine import ConstrainedLayoutEngine
@@ -23,13 +24,17 @@ COLOURS = (BLUE, ORANGE, GREEN, RED, "#CC79A7", "#56B4E9", INK)
 DASHES = ("-", "--", "-.", ":")
 LONGEST_LABEL = 32
 
+Entry = tuple[Artist, str]  # a line of a key
+Look = dict[str, Any]  # keywords for matplotlib
+Name = TypeVar("Name")
 
-def axes(ax: Any, size: tuple[float, float] = (6.4, 4.4)) -> Any:
+
+def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.4)) -> Axes:
     """The user's axes, or new ones."""
     return panels(ax, 1, 1, size)[0]
 
 
-def panels(ax: Any, count: int, across: int, size: tuple[float, float], **options: Any) -> Any:
+def panels(ax: Axes | None, count: int, across: int, size: tuple[float, float], width_ratios: Sequence[float] | None = None) -> np.ndarray:
     """The user's axes, or a new figure of `count` axes of this size, as a flat array."""
     if ax is not None:
         if not isinstance(ax, Axes):
@@ -41,20 +46,19 @@ def panels(ax: Any, count: int, across: int, size: tuple[float, float], **option
     down = -(-count // across)
     layout = ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.08)
     figure = plt.figure(figsize=(size[0] * across, size[1] * down), layout=layout)
-    grid = figure.add_gridspec(down, across, **options)
+    grid = figure.add_gridspec(down, across, width_ratios=width_ratios)
     found = np.array([figure.add_subplot(grid[i]) for i in range(count)])
-    for ax in found:
-        ax.spines[["top", "right"]].set_visible(False)
-        ax.locator_params(
-            nbins=7 if size[0] > 4.5 else 5 if size[0] > 3 else 4, steps=[1, 2, 5, 10]
-        )
-        ax.ticklabel_format(scilimits=(-3, 5))
+    ticks = 7 if size[0] > 4.5 else 5 if size[0] > 3 else 4
+    for panel in found:
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.locator_params(nbins=ticks, steps=[1, 2, 5, 10])
+        panel.ticklabel_format(scilimits=(-3, 5))
     return found
 
 
-def literal(text: Any) -> str:
+def literal(name: object) -> str:
     """The user's text as typed: matplotlib would read dollar signs as mathematics."""
-    text, half = " ".join(str(text).splitlines()), LONGEST_LABEL // 2
+    text, half = " ".join(str(name).splitlines()), LONGEST_LABEL // 2
     if len(text) > LONGEST_LABEL:
         text = text[: half - 1] + "\N{HORIZONTAL ELLIPSIS}" + text[-half:]
     return text.replace("$", r"\$")
@@ -64,17 +68,17 @@ def response(fit: Fit) -> str:
     return literal(fit.model.design.encoder.response)
 
 
-def points(size: Any) -> float:
+def points(size: str | float | None) -> float:
     """A font's size, such as "small", in points under the user's own settings."""
     return FontProperties(size=size).get_size_in_points()
 
 
-def extent(ax: Any) -> np.ndarray:
+def extent(ax: Axes) -> np.ndarray:
     """The width and height of the axes, in points."""
     return ax.bbox.size * 72 / ax.figure.dpi
 
 
-def legend(ax: Any, note: str = "", entries: Iterable[tuple[Any, str]] | None = None) -> None:
+def legend(ax: Axes, note: str = "", entries: Iterable[Entry] | None = None) -> None:
     """A key below the axes, where it covers nothing and leaves the title to the user."""
     entries = list(
         zip(*ax.get_legend_handles_labels(), strict=True) if entries is None else entries
@@ -108,18 +112,18 @@ def legend(ax: Any, note: str = "", entries: Iterable[tuple[Any, str]] | None = 
         handle.set(alpha=1, linewidth=max(handle.get_linewidth(), 1))
 
 
-def dots(count: int) -> dict[str, Any]:
+def dots(count: int) -> Look:
     """The size and opacity at which this many points can be told apart."""
     size, alpha = (16, 0.85) if count < 150 else (9, 0.6) if count < 800 else (4, 0.45)
     return {"s": size, "alpha": alpha, "lw": 0}
 
 
-def cut(shown: int, count: float) -> str:
+def subsample_note(shown: int, count: float) -> str:
     """The note that says that some rows are left out, if they are."""
     return f"a random {shown:,} of {count:,.0f} rows" if shown < round(count) else ""
 
 
-def rows_of(fit: Fit, X: Any, y: Any, weights: Any = None) -> Rows:
+def rows_of(fit: Fit, X: object, y: object, weights: object) -> Rows:
     """The training rows, or the held-out rows X and y."""
     design = require(fit).model.design
     if X is None:
@@ -133,15 +137,16 @@ def rows_of(fit: Fit, X: Any, y: Any, weights: Any = None) -> Rows:
     return rows
 
 
-def listed(names: Any) -> list[Any]:
+def listed(names: Name | Iterable[Name]) -> list[Name]:
     """One name or position, or several, as a list that is not empty."""
-    found = [names] if np.isscalar(names) else list(names)
+    is_several = isinstance(names, Iterable) and not isinstance(names, str)
+    found = list(cast(Iterable[Name], names if is_several else [names]))
     if not found:
         raise InputError("An empty list leaves nothing to plot. Name something, or leave it out.")
     return found
 
 
-def choice(show: Any, choices: Iterable[str]) -> str:
+def choice(show: object, choices: Iterable[str]) -> str:
     if not isinstance(show, str) or show not in choices:
         raise InputError(unknown("value of show=", show, choices))
     return show

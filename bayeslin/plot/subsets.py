@@ -1,16 +1,21 @@
 """How much a fit loses when it is cut down to a few terms."""
 
-from typing import Any
+from typing import TYPE_CHECKING
+
+from matplotlib.axes import Axes
 
 from bayeslin.checks.inputs import require
 from bayeslin.plot import style
 from bayeslin.plot.style import BLUE, GREY, RED
 from bayeslin.results.fit import Fit
 
-MOST = 30
+if TYPE_CHECKING:
+    from bayeslin.checks.selection import Selection
+
+MAX_STEPS = 30
 
 
-def selection(found: Any, *, ax: Any = None) -> Any:
+def selection(found: "Selection | Fit", *, ax: Axes | None = None) -> Axes:
     """Plot the predictive loss of each subset, as terms are added from the top down.
 
     Parameters
@@ -29,11 +34,11 @@ def selection(found: Any, *, ax: Any = None) -> Any:
     from bayeslin.checks.selection import Selection, select  # it imports ArviZ, which is slow
 
     found = select(found) if isinstance(found, Fit) else require(found, Selection, "bl.select")
-    table = found.table.iloc[: max(MOST, found.size + 5) + 1]
+    table = found.table.iloc[: max(MAX_STEPS, found.size + 5) + 1]
     sizes = table.index.to_numpy()
-    ax = style.axes(ax, (6.4, 1.5 + 0.24 * min(len(table), MOST)))
+    ax = style.axes(ax, (6.4, 1.5 + 0.24 * min(len(table), MAX_STEPS)))
     ax.axvline(0, color=GREY, lw=0.8)
-    look = {"fmt": "o-", "color": BLUE, "ms": 4, "lw": 1, "label": "loss and its standard error"}
+    look: style.Look = {"fmt": "o-", "color": BLUE, "ms": 4, "lw": 1, "label": "loss and its standard error"}
     ax.errorbar(table["loss"], sizes, xerr=table["se"], **look)
     ax.axhline(found.size, color=RED, lw=1, ls="--", label=f"suggested size, {found.size}")
     labels = [f"{k}. {style.literal(table['added'][k])}" if k else "no columns" for k in sizes]

@@ -25,6 +25,7 @@ class Distribution:
     """The distribution of one number. Arrays of parameters broadcast to many such numbers."""
 
     is_proper: ClassVar[bool] = True  # an improper one has no draws
+    is_normalized: ClassVar[bool] = True  # whether a proper one's `log_prob` integrates to 1
     is_stated: ClassVar[bool] = False  # whether the user gave it as a NumPyro distribution
 
     @property

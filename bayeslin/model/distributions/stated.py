@@ -169,6 +169,7 @@ class Unlisted(Distribution):
 class PositivePart(Distribution):
     """The part above zero of a prior that reaches below. Its density is not scaled up to match."""
 
+    is_normalized: ClassVar[bool] = False
     is_stated: ClassVar[bool] = True
 
     base: Distribution
