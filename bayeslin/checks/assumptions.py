@@ -9,7 +9,8 @@ from scipy import stats
 from bayeslin.checks import noise, patterns
 from bayeslin.checks.collinearity import collinearity
 from bayeslin.checks.evidence import ALPHA, FLAGGED, NOT_APPLICABLE, Evidence, Finding
-from bayeslin.checks.inputs import named, require
+from bayeslin.checks.inputs import line_plus_noise, named, require
+from bayeslin.posteriors.base import Collapsed
 from bayeslin.results.fit import Fit
 from bayeslin.results.summary import Table
 
@@ -71,7 +72,9 @@ def check(fit: Fit) -> Assumptions:
     >>> "linearity" in table.flagged, table.loc["linearity", "at_fault"]
     (True, ('x0',))
     """
-    evidence = Evidence(require(fit))
+    if not isinstance(require(fit).posterior, Collapsed):
+        line_plus_noise(fit)
+    evidence = Evidence(fit)
     obstacle = _obstacle(evidence)
     findings = {
         name: Finding(NOT_APPLICABLE, obstacle)

@@ -4,7 +4,10 @@ import numpy as np
 from scipy import stats
 
 from bayeslin.checks.evidence import ALPHA, FLAGGED, NOT_APPLICABLE, Evidence, Finding, judged
+from bayeslin.checks.inputs import linear_model
 from bayeslin.data.rows import blocks
+from bayeslin.model.linear import LinearModel
+from bayeslin.model.priors.density import GlobalLocal
 
 MIN_INFLATION = 10.0  # the customary limit, which two columns reach at a correlation of 0.95
 MAX_PAIRED = 10_000  # columns of wide data that are compared with one another
@@ -15,18 +18,18 @@ def collinearity(evidence: Evidence) -> Finding:
 
     A term of several columns, such as a category or a spline, is judged as a whole.
     """
-    fit = evidence.fit
-    if fit.model.kind == "gp":
+    model = evidence.fit.model
+    if not isinstance(model, LinearModel):
         return Finding(NOT_APPLICABLE, "A Gaussian process has no coefficients to tell apart.")
-    varies = fit.model.scaling.varies
+    varies = model.scaling.varies
     terms = {
         name: kept
-        for name, columns in fit.model.design.encoder.terms().items()
+        for name, columns in model.design.encoder.terms().items()
         if (kept := [j for j in columns if varies[j]])
     }
     if len(terms) < 2:
         return Finding(NOT_APPLICABLE, "It takes two columns or terms that vary.")
-    columns, n = int(varies.sum()), fit.model.n - evidence.has_intercept
+    columns, n = int(varies.sum()), model.n - evidence.has_intercept
     if columns >= min(n, len(evidence.rows) - evidence.has_intercept):
         return _pairs(evidence, n)
     system = evidence.least_squares.system
@@ -34,8 +37,8 @@ def collinearity(evidence: Evidence) -> Finding:
         text = f"{len(system.dependent):,} of the columns are linearly dependent."
         return Finding(FLAGGED, text, 0.0, system.dependent, _step(evidence))
     root = system.unshrunk.root
-    scatter = fit.model.design.moments
-    where, centre = np.cumsum(varies) - 1, fit.model.scaling.centre
+    scatter = model.design.moments
+    where, centre = np.cumsum(varies) - 1, model.scaling.centre
     inflation, others = np.empty((2, len(terms)))
     for i, own in enumerate(terms.values()):
         shift = np.sqrt(scatter.weight) * (scatter.mean[own] - centre[own])
@@ -59,7 +62,7 @@ def collinearity(evidence: Evidence) -> Finding:
 
 def _pairs(evidence: Evidence, n: float) -> Finding:
     """Wide data are always dependent, but two columns that nearly coincide are still news."""
-    model, names = evidence.fit.model, evidence.fit.names
+    model, names = linear_model(evidence.fit), evidence.fit.names
     varying = np.flatnonzero(model.scaling.sd > 4e-16 * model.scaling.spread)
     kept = varying[model.scaling.varies[varying]][:MAX_PAIRED]
     root = model.design.moments.root[:, kept]
@@ -81,11 +84,12 @@ def _pairs(evidence: Evidence, n: float) -> Finding:
 
 
 def _step(evidence: Evidence) -> str:
-    model = evidence.fit.model
-    if not len(model.coefficients.shrunk):
+    model = linear_model(evidence.fit)
+    term = model.coefficients
+    if len(term.flat) and (model.prior.rest.is_flat or not len(term.shrunk)):
         return "Drop or combine some, or fit with prior='normal', which steadies the estimates."
     step = "Predictions hold, but these coefficients lean on the prior: read them together."
-    if model.is_horseshoe:
+    if isinstance(term.density, GlobalLocal):
         return step
     select = "bl.select(fit) or " if evidence.fit.posterior.has_draws else ""
     return f"{step} To keep fewer, use {select}prior='horseshoe'."

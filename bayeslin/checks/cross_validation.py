@@ -2,9 +2,9 @@
 
 import textwrap
 import warnings
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import arviz_stats
 import numpy as np
@@ -15,11 +15,15 @@ from bayeslin.checks.held_out import HeldOut, held_out
 from bayeslin.checks.importance import good_k
 from bayeslin.checks.inputs import copies, labels_at, named_rows, require
 from bayeslin.errors import ConvergenceWarning, InputError, warn
+from bayeslin.model.base import Model
+from bayeslin.model.linear import LinearModel
 from bayeslin.results.fit import Fit
 from bayeslin.results.summary import Table
 from bayeslin.results.tree import row_labels
 
 MAX_STACKED = 20_000  # rows from which the stacking weights are found
+
+Name = TypeVar("Name", bound=Hashable)
 
 # ArviZ 1.3 has a class for each kind of result. Before it, `kind` is a field.
 ArviZResult: Any = getattr(utils, "ELPDDataLOO", utils.ELPDData)
@@ -30,7 +34,7 @@ KIND = {field.name: "loo" for field in fields(ArviZResult) if field.name == "kin
 class Loo(ArviZResult):
     """ArviZ's `ELPDData`, with the labels of the `unreliable` rows and some `notes`."""
 
-    unreliable: tuple = ()
+    unreliable: tuple[Hashable, ...] = ()
     notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
@@ -65,12 +69,10 @@ def _result(fit: Fit, found: HeldOut) -> Loo:
     high = np.flatnonzero(found.k > limit)
     unreliable, notes = labels_at(rows, high[np.argsort(-found.k[high])]), list(found.notes)
     if unreliable:
-        robust = "likelihood='student_t' or " * (fit.model.kind == "linear")
         notes.append(
             f"Pareto k is above {limit:.2f} for {named_rows(unreliable)}. The fit leans on such a "
-            "row, so its score is too high. Look for outliers with bl.check, or try "
-            f"{robust}a stronger prior. If such rows are many, score others "
-            "with fit.score."
+            f"row, so its score is too high. {_remedy(fit.model)} If such rows are many, score "
+            "others with fit.score."
         )
     coords = {"row": row_labels(rows)}
     return Loo(
@@ -90,13 +92,21 @@ def _result(fit: Fit, found: HeldOut) -> Loo:
     )
 
 
+def _remedy(model: Model) -> str:
+    if not isinstance(model, LinearModel):
+        return "Look for outliers with bl.check, or try a stronger prior."
+    if model.is_line_plus_noise:
+        return "Look for outliers with bl.check, or try likelihood='student_t' or a stronger prior."
+    return "Look for errors in it, or try a stronger prior."
+
+
 def _error(values: np.ndarray, counts: np.ndarray) -> float:
     """The standard error of a sum over the rows."""
     n, squares = counts.sum(), counts @ (values - np.average(values, weights=counts)) ** 2
     return float(np.sqrt(squares * n / max(n - 1, 1)))
 
 
-def compare(fits: Mapping[Any, Fit]) -> Table:
+def compare(fits: Mapping[Name, Fit]) -> Table:
     """Rank fits of the same rows by `loo`, best first, in a pandas table.
 
     `elpd_diff` is each fit's score less the best, and `dse` the standard error of that. A gap
@@ -146,7 +156,7 @@ def compare(fits: Mapping[Any, Fit]) -> Table:
     return table
 
 
-def _shared_counts(fits: Any) -> np.ndarray:
+def _shared_counts(fits: Mapping[Name, Fit]) -> np.ndarray:
     """The counts of the rows, once the fits are known to share them. Weights may differ."""
     if not isinstance(fits, Mapping) or len(fits) < 2:
         raise InputError(
@@ -176,7 +186,7 @@ def _shared_counts(fits: Any) -> np.ndarray:
     return ours.counts
 
 
-def _stacking(like: Any, scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _stacking(like: Loo, scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """ArviZ's stacking weights, from scores of shape (fits, rows)."""
     # The weights depend only on the proportions of the counts, and on each row's differences.
     if np.any(counts % 1):

@@ -1,5 +1,6 @@
 """What the checks of the assumptions read, and what each of them returns."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from keyword import iskeyword
@@ -8,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special, stats
 
-from bayeslin.checks.inputs import copies, response_columns
+from bayeslin.checks.inputs import copies, noise_family, response_columns
 from bayeslin.checks.least_squares import flat_system
 from bayeslin.checks.residuals import (
     Residuals,
@@ -19,8 +20,7 @@ from bayeslin.checks.residuals import (
 )
 from bayeslin.data.design import Design
 from bayeslin.data.rows import Rows
-from bayeslin.gp.kernels.standard import Constant, Linear
-from bayeslin.model.families.normal import NormalNoise
+from bayeslin.model.linear import LinearModel
 from bayeslin.results.fit import Fit
 
 ALPHA = 0.01  # each check's chance of a false alarm, so that all six stay under one in ten
@@ -41,12 +41,12 @@ class Finding(NamedTuple):
     verdict: str
     evidence: str
     p_value: float = np.nan
-    at_fault: tuple = ()
+    at_fault: tuple[Hashable, ...] = ()
     next_step: str = ""
 
 
 def judged(
-    p: float, matters: bool, evidence: str, at_fault: list | tuple = (), next_step: str = ""
+    p: float, matters: bool, evidence: str, at_fault: Sequence[Hashable] = (), next_step: str = ""
 ) -> Finding:
     """A flag needs a departure that is both beyond chance and large enough to matter."""
     p = min(float(p), 1.0)
@@ -76,29 +76,25 @@ class Evidence:
 
     @property
     def is_robust(self) -> bool:
-        return not isinstance(self.fit.model.likelihood, NormalNoise)
+        return not self.fit.model.likelihood.is_normal
 
     @property
     def is_curve(self) -> bool:
         """Whether this is a Gaussian process that can bend."""
-        model = self.fit.model
-        if model.kind != "gp":
-            return False
-        return not all(isinstance(term, Linear | Constant) for term in model.kernel.terms())
+        return self.fit.model.can_bend
 
     @property
     def has_intercept(self) -> bool:
-        model = self.fit.model
-        if model.kind == "gp" and any(isinstance(t, Constant) for t in model.kernel.terms()):
-            return True
-        return "intercept" not in model.fixed
+        return self.fit.model.learns_level
 
     @cached_property
     def is_wide(self) -> bool:
         """Whether only the prior makes the residuals usable."""
         model = self.fit.model
-        crowded = len(self.fit.names) + 1 > WIDE * model.n
-        return bool(crowded and model.kind == "linear" and len(model.coefficients.shrunk))
+        if not isinstance(model, LinearModel) or len(self.fit.names) + 1 <= WIDE * model.n:
+            return False
+        term = model.coefficients
+        return bool(len(term.shrunk) or (term.named and not len(term.flat)))
 
     @cached_property
     def is_binary(self) -> bool:
@@ -155,7 +151,7 @@ class Evidence:
         z, values = self.residuals.z, self.residuals.values
         if not self.is_robust:
             return z
-        tail = np.maximum(self.fit.model.likelihood.cdf(-np.abs(z), **values), 1e-300)
+        tail = np.maximum(noise_family(self.fit).cdf(-np.abs(z), **values), 1e-300)
         return -np.sign(z) * special.ndtri(tail)
 
     @cached_property

@@ -1,7 +1,7 @@
 """The log density of each row given all the others, with no draws-by-rows array."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,14 +13,13 @@ from bayeslin.checks.importance import (
     psis,
     require_draws,
 )
-from bayeslin.checks.inputs import count_of, thinned
-from bayeslin.checks.integrated import given_local_scales, given_scales, has_local_scales
+from bayeslin.checks.inputs import is_exact, thinned
+from bayeslin.checks.integrated import given_local_scales, has_local_scales
 from bayeslin.data.rows import Rows, blocks
 from bayeslin.errors import InputError
-from bayeslin.posteriors.conjugate import Conjugate
-from bayeslin.posteriors.draws import LinearDraws
+from bayeslin.posteriors.base import Collapsed, Posterior
+from bayeslin.posteriors.draws import Draws
 from bayeslin.results.fit import Fit
-from bayeslin.results.tree import work_of
 
 MAX_SMOOTHED = 2_000  # rows: beyond them, only the influential ones get every draw
 SCREENING_DRAWS = 256
@@ -43,19 +42,18 @@ class HeldOut(NamedTuple):
 
 def held_out(fit: Fit) -> HeldOut:
     rows = fit.model.design.rows
-    if fit.model.kind == "gp":
-        return _of_process(fit, rows)
-    require_draws(fit.posterior)
-    if fit.sigma == 0:
+    if isinstance(fit.posterior, Collapsed):
+        return _of_collapsed(fit.posterior, rows)
+    posterior = require_draws(fit.posterior)
+    if is_exact(fit):
         raise InputError(
             "The model fits y exactly, so every row's density is infinite. Give sigma= to compare."
         )
-    found = _smoothed(fit, rows) if len(rows) <= MAX_SMOOTHED else _screened(fit, rows)
+    found = _smoothed(posterior, rows) if len(rows) <= MAX_SMOOTHED else _screened(posterior, rows)
     if not (np.any(found.k > good_k(found.draws)) and fit.is_mcmc and has_local_scales(fit.model)):
         return found
     again = np.flatnonzero((found.k > DOUBTFUL_K) | (found.lpd - found.elpd > DOUBTFUL_GAP))
-    assert isinstance(fit.posterior, LinearDraws)
-    outside, inside = given_local_scales(fit.posterior, rows.take(again))
+    outside, inside = given_local_scales(posterior, rows.take(again))
     found.elpd[again], found.lpd[again], found.k[again] = _scores(
         outside, inside, rows.counts[again]
     )
@@ -63,15 +61,13 @@ def held_out(fit: Fit) -> HeldOut:
     return found._replace(draws=len(outside), notes=[*found.notes, note])
 
 
-def _densities(posterior: Any, most: int, rows: Rows) -> Iterator[tuple[Any, Any, np.ndarray]]:
+def _densities(posterior: Draws, most: int, rows: Rows) -> Iterator[tuple[np.ndarray, ...]]:
     """By blocks of rows: the log densities to reweight, those in sample, and the counts."""
     few = thinned(posterior, most)
-    for part in blocks(len(rows), 8 * count_of(few) + rows.X.shape[1]):  # so it stays in the cache
+    width = 8 * few.chains.count + rows.X.shape[1]  # so that a block stays in the cache
+    for part in blocks(len(rows), width):
         some = rows.take(part)
-        if isinstance(posterior, Conjugate):
-            yield *given_scales(posterior, few, some), some.counts
-        else:
-            yield (logs := few.log_likelihood(some)), logs, some.counts
+        yield *posterior.leave_one_out(few, some), some.counts
 
 
 def _scores(outside: np.ndarray, inside: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -83,17 +79,17 @@ def _scores(outside: np.ndarray, inside: np.ndarray, counts: np.ndarray) -> np.n
     return np.array([log_sum(log_weights + outside), lpd, np.where(lost, np.inf, k)])
 
 
-def _smoothed(fit: Fit, rows: Rows) -> HeldOut:
-    draws = count_of(fit.posterior)
-    elpd, lpd, k = np.hstack([_scores(*part) for part in _densities(fit.posterior, draws, rows)])
+def _smoothed(posterior: Draws, rows: Rows) -> HeldOut:
+    draws = posterior.chains.count
+    elpd, lpd, k = np.hstack([_scores(*part) for part in _densities(posterior, draws, rows)])
     return HeldOut(elpd, lpd, k, draws, [])
 
 
-def _screened(fit: Fit, rows: Rows) -> HeldOut:
+def _screened(posterior: Draws, rows: Rows) -> HeldOut:
     """Plain importance sampling from a few draws, and smoothing only where it is needed."""
-    most = SCREENING_SCALES if isinstance(fit.posterior, Conjugate) else SCREENING_DRAWS
-    parts, draws = [], min(count_of(fit.posterior), most)
-    for outside, inside, counts in _densities(fit.posterior, draws, rows):
+    most = SCREENING_SCALES if posterior.integrates_coefficients else SCREENING_DRAWS
+    parts, draws = [], min(posterior.chains.count, most)
+    for outside, inside, counts in _densities(posterior, draws, rows):
         share = np.minimum(counts, 1)
         kept = log_sum((1 - share) * outside) if np.any(share < 1) else np.log(draws)
         parts.append([kept - log_sum(-share * outside), log_sum(inside), outside.var(axis=0)])
@@ -101,7 +97,7 @@ def _screened(fit: Fit, rows: Rows) -> HeldOut:
     lpd, k = total - np.log(draws), np.full(len(rows), np.nan)
     variance[np.isnan(variance)] = np.inf
     chosen = np.argsort(-variance)[: max(np.sum(variance >= INFLUENTIAL), ALWAYS_SMOOTHED)]
-    better = _smoothed(fit, rows.take(chosen))
+    better = _smoothed(posterior, rows.take(chosen))
     k[chosen] = better.k
     # The errors of one set of draws cancel over the rows, so few are replaced.
     large = variance[chosen] >= INFLUENTIAL
@@ -113,15 +109,15 @@ def _screened(fit: Fit, rows: Rows) -> HeldOut:
     return HeldOut(elpd, lpd, k, better.draws, [note])
 
 
-def _of_process(fit: Fit, rows: Rows) -> HeldOut:
+def _of_collapsed(posterior: Posterior, rows: Rows) -> HeldOut:
     """The function is integrated out exactly, and any draws of the rest are reweighted."""
-    posterior, notes = fit.posterior, []
+    model, notes = posterior.model, []
     if posterior.has_draws:
-        require_draws(posterior)
-        posterior = affordable(posterior, work_of(fit.model))
-        if posterior is not fit.posterior:
-            notes.append(f"It uses a subsample of {count_of(posterior):,} of the draws.")
-    elif not fit.model.is_conjugate:
+        every = require_draws(posterior)
+        posterior = affordable(every, model.work_per_draw)
+        if posterior is not every:
+            notes.append(f"It uses a subsample of {posterior.chains.count:,} of the draws.")
+    elif model.hypers.keys() - model.fixed:
         notes.append(
             "The kernel and sigma were tuned on all the rows and are held there, which flatters "
             "the fit a little. method='nuts' allows for that."

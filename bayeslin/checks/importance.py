@@ -1,19 +1,21 @@
 """Reweight the draws of a fit, in place of fitting again."""
 
-from typing import Any
-
 import numpy as np
 from arviz_stats.base import array_stats
 
-from bayeslin.checks.inputs import count_of, thinned
+from bayeslin.checks.inputs import thinned
 from bayeslin.errors import InputError
+from bayeslin.posteriors.base import Posterior
+from bayeslin.posteriors.draws import Draws
 
 MIN_DRAWS = 25  # Pareto smoothing fits the largest fifth of them, and needs five
 MAX_WORK = 3e10  # multiplications, over all the draws that each need a factorization
 MIN_FACTORED = 100
 
 
-def psis(log_likelihood: np.ndarray, counts: Any = 1.0) -> tuple[np.ndarray, np.ndarray]:
+def psis(
+    log_likelihood: np.ndarray, counts: np.ndarray | float = 1.0
+) -> tuple[np.ndarray, np.ndarray]:
     """ArviZ's Pareto-smoothed log weights for leaving out one copy of each row, and their k.
 
     `log_likelihood` and the weights are (draws, rows), and each row's weights sum to 1. Where
@@ -42,11 +44,14 @@ def good_k(draws: int) -> float:
     return min(1 - 1 / np.log10(draws), 0.7) if draws >= MIN_DRAWS else 0.7
 
 
-def require_draws(posterior: Any) -> None:
-    if (draws := count_of(posterior)) < MIN_DRAWS:
+def require_draws(posterior: Posterior) -> Draws:
+    """The posterior, once it is known to have enough draws to reweight."""
+    if (draws := posterior.chains.count) < MIN_DRAWS:
         raise InputError(f"{draws} draws are too few to reweight. Fit again with draws=1000.")
+    assert isinstance(posterior, Draws)
+    return posterior
 
 
-def affordable(posterior: Any, work: float) -> Any:
+def affordable(posterior: Posterior, work: float) -> Draws:
     """The posterior with fewer draws, where each costs many multiplications."""
-    return thinned(posterior, max(int(MAX_WORK / work), MIN_FACTORED))
+    return thinned(posterior, max(int(MAX_WORK / max(work, 1)), MIN_FACTORED))

@@ -1,32 +1,70 @@
 """What the checks and the plots take from a fit: some of its rows or draws, and their labels."""
 
-from dataclasses import replace
-from typing import Any
+from collections.abc import Hashable, Iterable
+from typing import TypeVar, overload
 
 import numpy as np
 
 from bayeslin.data.rows import Rows
 from bayeslin.errors import InputError, UnsupportedError, listing
+from bayeslin.model.families.noise import Noise
+from bayeslin.model.linear import LinearModel
 from bayeslin.model.namespace import Values
-from bayeslin.posteriors.base import Chains
-from bayeslin.posteriors.conjugate import Conjugate
-from bayeslin.posteriors.draws import LinearDraws
+from bayeslin.posteriors.base import Chains, Posterior
+from bayeslin.posteriors.draws import Draws
 from bayeslin.results.fit import Fit
 
+Result = TypeVar("Result")
 
-def require(given: Any, kind: type = Fit, maker: str = "bl.fit") -> Any:
+
+@overload
+def require(given: object) -> Fit: ...
+@overload
+def require(given: object, kind: type[Result], maker: str) -> Result: ...
+def require(given: object, kind: type = Fit, maker: str = "bl.fit") -> object:
     if not isinstance(given, kind):
         raise InputError(f"This takes the result of {maker}, but got {type(given).__name__}.")
     return given
 
 
-def require_linear(fit: Any) -> Fit:
-    if require(fit).model.kind != "linear":
+def require_linear(fit: Fit) -> Fit:
+    linear_model(fit)
+    return fit
+
+
+def linear_model(fit: Fit) -> LinearModel:
+    """The model of a fit that has coefficients."""
+    model = require(fit).model
+    if not isinstance(model, LinearModel):
         raise UnsupportedError(
             "A Gaussian process has no coefficients. Use a linear prior, or judge this fit by "
             "bl.compare and bl.plot.predictive."
         )
-    return fit
+    return model
+
+
+def line_plus_noise(fit: Fit) -> LinearModel:
+    """The model, for the checks that rest on least squares."""
+    model = linear_model(fit)
+    if not model.is_line_plus_noise:
+        terms = [term.label for term in model.special_terms]
+        cause = listing(terms) if terms else f"the likelihood {model.likelihood}"
+        raise UnsupportedError(
+            f"This needs y to be a line in the columns plus noise, but the model has {cause}. "
+            "Judge this fit by bl.loo, bl.compare and bl.sensitivity."
+        )
+    return model
+
+
+def noise_family(fit: Fit) -> Noise:
+    """The likelihood of a fit that is known to have residuals."""
+    assert isinstance(fit.model.likelihood, Noise)
+    return fit.model.likelihood
+
+
+def is_exact(fit: Fit) -> bool:
+    """Whether the model fits y with no error, so that its sigma is 0."""
+    return bool(fit.posterior.estimates.get("sigma") == 0)
 
 
 def noise_values(fit: Fit) -> Values:
@@ -41,21 +79,15 @@ def response_columns(fit: Fit) -> list[str]:
     return [source.name for source in target.sources] if target else [encoder.response]
 
 
-def count_of(posterior: Any) -> int:
-    """The number of draws. A fit that has none raises the error that names a method."""
-    return int(posterior.chains.values["sigma"].size)
-
-
-def thinned(posterior: Any, most: int) -> Any:
+def thinned(posterior: Posterior, most: int) -> Draws:
     """The same posterior with at most this many draws, evenly spaced."""
-    total = count_of(posterior)
+    total = posterior.chains.count  # a fit that has no draws raises the error that names a method
+    assert isinstance(posterior, Draws)
     if total <= most:
         return posterior
     kept = np.arange(most) * total // most
-    drawn = Chains({name: draws[kept][None] for name, draws in posterior.flat.items()}, {})
-    if isinstance(posterior, Conjugate):
-        return LinearDraws(posterior.model, drawn)
-    return replace(posterior, drawn=drawn)
+    values = {name: draws[kept][None] for name, draws in posterior.flat.items()}
+    return posterior.with_draws(Chains(values, {}))
 
 
 def some(count: int, most: int, seed: int = 0) -> np.ndarray:
@@ -71,17 +103,17 @@ def copies(counts: np.ndarray, most: int, seed: int = 0) -> np.ndarray:
     return np.minimum(np.searchsorted(np.cumsum(counts), chosen + 0.5), len(counts) - 1)
 
 
-def labels_at(rows: Rows, positions: np.ndarray) -> list:
+def labels_at(rows: Rows, positions: np.ndarray) -> list[Hashable]:
     """The user's own labels of these rows."""
     found = [rows.index[i] for i in positions.tolist()]
     return [label.item() if isinstance(label, np.number) else label for label in found]
 
 
-def named(labels: Any, most: int = 12) -> str:
+def named(labels: Iterable[Hashable], most: int = 12) -> str:
     """Labels of rows or columns, for a message. A date or a tuple is shown as its text."""
     return listing([label if isinstance(label, int) else str(label) for label in labels], most)
 
 
-def named_rows(labels: list) -> str:
+def named_rows(labels: list[Hashable]) -> str:
     """Such as "rows 3, 17"."""
     return f"row{'s' * (len(labels) > 1)} {named(labels, 8)}"

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from bayeslin.checks.inputs import require_linear
+from bayeslin.checks.inputs import line_plus_noise
 from bayeslin.data.design import Design
 from bayeslin.errors import fraction, listing
 from bayeslin.gaussian.system import System, system_of
 from bayeslin.inference.ols import least_squares
+from bayeslin.model.distributions import standard as dist
 from bayeslin.model.families.normal import NormalNoise
 from bayeslin.model.linear import LinearModel
 from bayeslin.model.priors.flat import Flat
@@ -16,7 +17,8 @@ from bayeslin.results.summary import Table, summary_table
 
 def flat_system(design: Design, intercept: bool) -> System:
     """The least-squares problem of these data."""
-    return system_of(LinearModel.build(design, Flat(), NormalNoise(), intercept, None, True))
+    level = dist.Flat() if intercept else 0.0
+    return system_of(LinearModel.build(design, Flat(), NormalNoise(), level, None, True))
 
 
 def compare_ols(fit: Fit, level: float = 0.95) -> Table:
@@ -33,7 +35,7 @@ def compare_ols(fit: Fit, level: float = 0.95) -> Table:
     >>> compare_ols(same).attrs["shrinkage"]
     0.0
     """
-    model = require_linear(fit).model
+    model = line_plus_noise(fit)
     intercept = "intercept" not in model.fixed
     system = flat_system(model.design, intercept)
     baseline = least_squares(system)

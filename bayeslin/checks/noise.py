@@ -7,6 +7,7 @@ from scipy import special, stats
 
 from bayeslin.checks.evidence import ALPHA, BINARY, NOT_APPLICABLE, Evidence, Finding, judged
 from bayeslin.checks.inputs import copies, labels_at, named_rows
+from bayeslin.model.linear import LinearModel
 
 MIN_CORRELATION = 0.1  # it makes the standard error of a mean 10% too small
 MIN_MISFIT = 0.01  # of 1 - W: about a skewness of 0.4, or a t with 7 degrees of freedom
@@ -89,7 +90,7 @@ def _is_lopsided(scores: np.ndarray) -> bool:
 
 
 def _robust_step(evidence: Evidence) -> str:
-    if evidence.fit.model.kind == "gp":
+    if not isinstance(evidence.fit.model, LinearModel):
         return "lower the weights= of the far rows, or fit splines with likelihood='student_t'"
     if not evidence.is_robust:
         return "fit with likelihood='student_t'"

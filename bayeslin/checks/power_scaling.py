@@ -1,20 +1,16 @@
 """How much a posterior depends on its prior (Kallioinen and others, 2023)."""
 
-from typing import Any
-
 import numpy as np
 from arviz_stats.base import array_stats
 
 from bayeslin.checks.importance import affordable, require_draws
-from bayeslin.checks.inputs import count_of, require, thinned
-from bayeslin.data.compression import equivalent_rows
-from bayeslin.data.rows import blocks
+from bayeslin.checks.inputs import is_exact, require, thinned
 from bayeslin.errors import UnsupportedError, listing
-from bayeslin.gp.posteriors import Curve
-from bayeslin.model.priors.flat import Flat
+from bayeslin.model.linear import LinearModel
+from bayeslin.model.priors.density import GlobalLocal
+from bayeslin.posteriors.draws import Draws
 from bayeslin.results.fit import Fit
 from bayeslin.results.summary import Table
-from bayeslin.results.tree import work_of
 
 POWERS = (0.99, 1.01)
 THRESHOLD = 0.05
@@ -54,33 +50,31 @@ def sensitivity(fit: Fit) -> Sensitivity:
     """
     model = require(fit).model
     posterior = _affordable(fit)
-    if fit.sigma == 0:
+    if is_exact(fit):
         raise UnsupportedError("The model fits y exactly, so no prior can move it. Give sigma=.")
-    # A Gaussian process integrates its intercept out, so the weights say nothing of that.
-    names = [n for n in fit.posterior.model.learned if model.kind == "linear" or n != "intercept"]
-    log_priors = {n: logs for n, logs in model.log_priors(posterior.flat).items() if n in names}
-    if "tau" in names:
-        # A power of the coefficients' density given tau would count once for every column, and
-        # push tau far harder than any change of mind about the prior.
-        log_priors.pop("coef", None)
-    if isinstance(model.prior, Flat) and not log_priors:
+    # The weights say nothing of a parameter that is integrated out.
+    names = [name for name in model.learned if name not in model.integrated_out]
+    # A power of the coefficients' density given tau would count once for every column, and push
+    # tau far harder than any change of mind about the prior.
+    log_priors = model.top_log_priors(posterior.flat)
+    if isinstance(model, LinearModel) and model.prior.is_flat and not log_priors:
         raise UnsupportedError(
             "A flat prior is the same at any power, so there is nothing to scale. "
             "Fit with a proper one, such as prior='normal'."
         )
-    log_prior = sum(log_priors.values(), np.zeros(count_of(posterior)))
-    weights = [_weights(log_prior), _weights(_log_likelihood(posterior))]
+    log_prior = sum(log_priors.values(), np.zeros(posterior.chains.count))
+    weights = [_weights(log_prior), _weights(posterior.total_log_likelihood())]
     found = []
     for name in names:
         for draws in posterior.flat[name].reshape(len(log_prior), -1).T:
             prior, likelihood = (_distance(draws, each) for each in weights)
             verdict = OK if prior < THRESHOLD else CONFLICT if likelihood >= THRESHOLD else WEAK
-            is_scale = name in ("tau", "slab")  # they are meant to follow the prior's form
+            is_scale = model.parameters[name].shapes_a_prior  # so it is meant to follow the prior
             found.append((prior, likelihood, PART_OF_PRIOR if is_scale else verdict))
     labels = [label for name in names for label in model.labels(name)]
     table = Sensitivity(found, index=labels, columns=["prior", "likelihood", "diagnosis"])
     notes = [f"The priors scaled are the proper ones, on {listing(log_priors) or 'nothing'}."]
-    if model.kind == "linear" and model.is_horseshoe:
+    if isinstance(model, LinearModel) and isinstance(model.coefficients.density, GlobalLocal):
         notes.append("The horseshoe's local scales are left as they are.")
     if flagged := table.flagged:
         notes.append(
@@ -89,34 +83,20 @@ def sensitivity(fit: Fit) -> Sensitivity:
             "kind, and set the fits side by side with bl.compare."
         )
     if posterior is not fit.posterior:
-        notes.append(f"It uses a subsample of {count_of(posterior):,} of the draws.")
+        notes.append(f"It uses a subsample of {posterior.chains.count:,} of the draws.")
     header = f"Sensitivity to a power of the prior and the likelihood: {THRESHOLD} or more is high"
     table.attrs = {"header": [header], "notes": notes}
     return table
 
 
-def _affordable(fit: Fit) -> Any:
-    model = fit.model
-    require_draws(fit.posterior)
-    if model.kind == "gp":
-        return affordable(fit.posterior, work_of(model))
+def _affordable(fit: Fit) -> Draws:
+    model, posterior = fit.model, require_draws(fit.posterior)
+    if not isinstance(model, LinearModel):
+        return affordable(posterior, model.work_per_draw)
     most = MAX_VALUES // (len(fit.names) + 1)
-    if not model.likelihood.is_normal:
+    if not model.is_summarized:
         most = min(most, MAX_CELLS // len(model.design.rows))
-    return thinned(fit.posterior, max(most, MIN_KEPT))
-
-
-def _log_likelihood(posterior: Any) -> np.ndarray:
-    """The log density of all the rows together, at each draw."""
-    model, draws = posterior.model, count_of(posterior)
-    if model.kind == "gp":
-        each = ({name: v[i] for name, v in posterior.flat.items()} for i in range(draws))
-        return np.array([Curve(model, values).solved.log_evidence for values in each])
-    rows = (
-        equivalent_rows(model.design.moments) if model.likelihood.is_normal else model.design.rows
-    )
-    parts = (rows.take(part) for part in blocks(len(rows), draws + rows.X.shape[1]))
-    return sum((posterior.log_likelihood(some) @ some.counts for some in parts), np.zeros(draws))
+    return thinned(posterior, max(most, MIN_KEPT))
 
 
 def _weights(log_density: np.ndarray) -> np.ndarray | None:

@@ -1,26 +1,25 @@
 """Residuals on one scale, whatever the weight and the leverage of their rows."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import scipy
 
-from bayeslin.checks.inputs import noise_values
+from bayeslin.checks.inputs import line_plus_noise, noise_family, noise_values
 from bayeslin.data.rows import Rows, blocks
-from bayeslin.gaussian.priors import priors_of
+from bayeslin.gaussian.priors import has_gaussian_system
 from bayeslin.gaussian.spectrum import spectrum_of
 from bayeslin.gaussian.system import System, system_of
-from bayeslin.gp.observations import distinct
-from bayeslin.gp.posteriors import Curve
-from bayeslin.model.families.base import Family
-from bayeslin.model.families.normal import NormalNoise
+from bayeslin.model.families.noise import Noise
 from bayeslin.model.linear import LinearModel
+from bayeslin.model.namespace import Values
+from bayeslin.model.term.density import Penalty
 from bayeslin.model.terms.coefficients import on_basis
+from bayeslin.posteriors.base import Collapsed
 from bayeslin.posteriors.draws import Draws
+from bayeslin.posteriors.integrated import PINNED
 from bayeslin.results.fit import Fit
 
-PINNED = 1e-9  # a leverage this close to 1 means that the row is fitted whatever its y
 MAX_SIGNAL = 1e7  # of the prior's variance to the noise's, so that residuals keep their digits
 
 
@@ -38,7 +37,7 @@ class Residuals:
     z: np.ndarray
     leverage: np.ndarray
     scale: float
-    values: dict[str, Any]
+    values: Values
 
     @property
     def informative(self) -> np.ndarray:
@@ -55,7 +54,7 @@ class Smoother:
 
     system: System
     w: np.ndarray = field(default_factory=lambda: np.empty(0))
-    directions: Any = None  # from the shrunk columns to those of Q
+    directions: np.ndarray | None = None  # from the shrunk columns to those of Q
 
     @classmethod
     def of(cls, model: LinearModel, variances: np.ndarray) -> "Smoother":
@@ -101,40 +100,43 @@ def standardized_residuals(fit: Fit) -> Residuals:
     >>> standardized_residuals(line).leverage.round(2)
     array([0.7, 0.3, 0.3, 0.7])
     """
-    if fit.model.kind == "gp":
-        return _of_process(fit)
+    if isinstance(fit.posterior, Collapsed):
+        return _standardized(fit, *fit.posterior.smoothed())
     return residuals_of(fit, smoother_of(fit))
 
 
 def smoother_of(fit: Fit) -> Smoother:
     """The ridge regression that acts on the rows most nearly as this linear fit does."""
-    model = fit.model
-    priors = priors_of(model)
-    if not len(priors.shrunk):
+    model = line_plus_noise(fit)
+    term = model.coefficients
+    if not len(term.shrunk):
         return Smoother(system_of(model))
-    size = np.abs(model.coefficients.w_at(fit.posterior.estimates))
+    size = np.abs(term.w_at(fit.posterior.estimates))
     sigma = max(fit.sigma, model.scaling.y_rounding, 1e-100)
     if fit.penalty:  # the quadratic that touches the penalty at the mode has the same mode
         a = fit.l1_ratio
         variances = size / (a + (1 - a) * size) if a else np.ones(len(size))
         return Smoother.of(model, variances / fit.penalty)
-    if getattr(priors.density, "l1_ratio", None) == 0 and fit.sigma > 0:
-        variance = priors.density.variance(sigma, fit.posterior.estimates.get("tau", 1.0))
+    if isinstance(term.density, Penalty) and term.density.l1_ratio == 0 and fit.sigma > 0:
+        variance = term.density.variance(sigma, fit.posterior.estimates.get("tau", 1.0))
         return Smoother.of(model, np.full(len(size), min(variance / sigma**2, 1e100)))
     spread = 0.0
     if isinstance(fit.posterior, Draws):
-        spread = model.coefficients.w_at(fit.posterior.flat).std(axis=0)
+        spread = term.w_at(fit.posterior.flat).std(axis=0)
     return Smoother.of(model, np.minimum((size**2 + spread**2) / sigma**2, 1e100))
 
 
 def residuals_of(fit: Fit, smoother: Smoother) -> Residuals:
-    """The smoother's residuals. Under robust noise, the fit's own with the smoother's leverage."""
+    """The smoother's residuals, or the fit's own with the smoother's leverage.
+
+    The fit's own are needed under robust noise, and where a prior by name is far from normal.
+    """
     model = fit.model
     rows = model.design.rows
     fitted, leverage = smoother.at(rows)
     if smoother.system.dependent:  # the solution of least norm keeps fewer digits
         leverage[leverage > 1 - 1e3 * PINNED] = 1
-    if not model.likelihood.is_normal:
+    if not (model.likelihood.is_normal and has_gaussian_system(smoother.system.model)):
         fitted = fit.posterior.mean(rows)
     errors = rows.y - fitted
     if fit.sigma == 0 or np.sqrt(np.mean(errors**2)) <= smoother.system.model.scaling.y_rounding:
@@ -142,26 +144,10 @@ def residuals_of(fit: Fit, smoother: Smoother) -> Residuals:
     return _standardized(fit, fitted, errors * np.sqrt(rows.weights), leverage)
 
 
-def _of_process(fit: Fit) -> Residuals:
-    """At the point estimate of the hyperparameters, or at their posterior mean."""
-    model = fit.model
-    rows, data, curve = model.design.rows, model.data, Curve(model, fit.posterior.estimates)
-    where = distinct(model.shifted(rows))[1]
-    alpha, precision, missed = (part[where] for part in curve.solved.leave_one_out())
-    noise, share = curve.solved.noise[where], rows.weights / data.weights[where]
-    fitted = model.offset + data.y[where] - noise * alpha
-    leverage = np.clip(share * (1 - noise * precision), 0, 1)
-    weights = rows.weights / (1 + (1 - leverage) * missed * share / noise)
-    jittered = np.all(noise * data.weights[where] > 2 * curve.sigma**2) or not model.y_varies
-    return _standardized(
-        fit, fitted, (rows.y - fitted) * np.sqrt(weights) * (1 - jittered), leverage
-    )
-
-
 def _standardized(
     fit: Fit, fitted: np.ndarray, errors: np.ndarray, leverage: np.ndarray
 ) -> Residuals:
-    rows, likelihood, values = fit.model.design.rows, fit.model.likelihood, noise_values(fit)
+    rows, likelihood, values = fit.model.design.rows, noise_family(fit), noise_values(fit)
     left = np.where(leverage < 1 - PINNED, 1 - leverage, 0.0)
     z = np.divide(errors, np.sqrt(left), out=np.zeros(len(left)), where=left > 0)
     found = Residuals(rows, fitted, z, np.minimum(leverage, 1), 0.0, values)
@@ -171,12 +157,10 @@ def _standardized(
     return replace(found, z=z / scale, scale=scale)
 
 
-def _best_scale(
-    likelihood: Family, values: dict[str, Any], z: np.ndarray, weights: np.ndarray
-) -> float:
+def _best_scale(likelihood: Noise, values: Values, z: np.ndarray, weights: np.ndarray) -> float:
     """The scale of highest likelihood."""
     rms = float(np.sqrt(np.average(z**2, weights=weights)))
-    if isinstance(likelihood, NormalNoise):
+    if likelihood.is_normal:
         return rms
 
     def loss(shift: float) -> float:

@@ -7,16 +7,17 @@ noise, so the search overfits far less than stepwise regression does.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bayeslin.checks.importance import good_k, log_sum, psis, require_draws
-from bayeslin.checks.inputs import require_linear, some, thinned
+from bayeslin.checks.inputs import line_plus_noise, some, thinned
 from bayeslin.data.encoding import Encoder
 from bayeslin.data.formula.monomials import powers_of
 from bayeslin.errors import whole
 from bayeslin.model.linear import LinearModel
+from bayeslin.posteriors.draws import Draws
 from bayeslin.results.fit import Fit
 from bayeslin.results.summary import Table
 
@@ -69,13 +70,14 @@ def select(fit: Fit, most: int = 100) -> Selection:
     >>> select(bl.fit(X, 3 * X[:, 4] + X[:, 1] + rng.normal(size=100))).names
     ['x4', 'x1']
     """
-    model = require_linear(fit).model
-    require_draws(fit.posterior)
+    model = line_plus_noise(fit)
+    posterior = require_draws(fit.posterior)
     terms = _Terms.of(model.design.encoder)
-    free = set(model.coefficients.flat) if len(model.coefficients.shrunk) else set()
+    shrinks = len(model.coefficients.shrunk) and not model.prior.rest.is_flat
+    free = set(model.coefficients.flat) if shrinks else set()
     kept = terms.with_parents([name for name, own in terms.columns.items() if free & set(own)])
     most = max(whole("most", most), len(kept))
-    judge = _Judge(fit.posterior)
+    judge = _Judge(model, posterior)
     order: list[str] = []
     found, size = [], None
     for term, mean, left in _projections(model, judge, terms, kept):
@@ -139,9 +141,9 @@ class _Terms(NamedTuple):
 class _Judge:
     """Scores a projection by the full fit's importance weights for leaving each row out."""
 
-    def __init__(self, posterior: Any) -> None:
-        every, few = posterior.model.design.rows, thinned(posterior, MAX_DRAWS)
-        self.model, self.draws = posterior.model, few.flat
+    def __init__(self, model: LinearModel, posterior: Draws) -> None:
+        every, few = model.design.rows, thinned(posterior, MAX_DRAWS)
+        self.model, self.draws = model, few.flat
         self.rows = every.take(some(len(every), MAX_ROWS))
         pointwise = few.log_likelihood(self.rows)
         self.log_weights, k = psis(pointwise, self.rows.counts)
@@ -155,11 +157,13 @@ class _Judge:
 
     def loss(self, mean: np.ndarray, left: np.ndarray) -> tuple[float, float]:
         """The loss and its error, for these draws of the mean. What is `left` joins the noise."""
-        likelihood, rows = self.model.likelihood, self.rows
-        values = {name: self.draws[name][:, None] for name in likelihood.hypers()}
-        variance = self.draws["sigma"] ** 2 + np.maximum(left, 0) / self.model.n + 1e-200
-        scale = np.sqrt(variance[:, None] / rows.weights)
-        logs = likelihood.log_density((rows.y - mean) / scale, **values) - np.log(scale)
+        rows, values = (
+            self.rows,
+            {name: self.draws[name][:, None] for name in self.model.family_hypers},
+        )
+        added = np.maximum(left, 0)[:, None] / self.model.n
+        values["sigma"] = np.sqrt(values["sigma"] ** 2 + added + 1e-200)
+        logs = self.model.likelihood.distribution(mean, rows.weights, values).log_prob(rows.y)
         gaps, n = self.reference - log_sum(self.log_weights + logs), self.model.n
         average = np.average(gaps, weights=rows.counts)
         spread = np.average((gaps - average) ** 2, weights=rows.counts)

@@ -40,6 +40,14 @@ def solve(factor: np.ndarray, right: np.ndarray, transposed: bool = False) -> np
     return blas.dtrsm(1.0, factor, columns, lower=True, trans_a=transposed).reshape(right.shape)
 
 
+def normal_draws(cov: np.ndarray, draws: int, rng: np.random.Generator) -> np.ndarray:
+    """Draws with mean 0, (draws, rows). The covariance may be singular, and is overwritten."""
+    factor, order, rank, _ = lapack.dpstrf(cov, lower=True, overwrite_a=True)
+    found = np.empty((draws, len(cov)))
+    found[:, order - 1] = rng.standard_normal((draws, rank)) @ np.tril(factor[:, :rank]).T
+    return found
+
+
 def total(kernel: Kernel, pieces: Iterable[list[dict[str, Any]]]) -> dict[str, Any]:
     """The sum of several pullbacks, by the names of the parameters."""
     by_leaf = zip(*pieces, strict=True)

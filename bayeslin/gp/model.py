@@ -11,14 +11,16 @@ from bayeslin.data.rows import Rows
 from bayeslin.errors import InputError, UnsupportedError, warn, whole
 from bayeslin.gp.defaults import with_defaults
 from bayeslin.gp.design import with_every_level, without_copies
+from bayeslin.gp.exact import covariance, normal_draws
 from bayeslin.gp.kernels.base import Kernel, LogNormal, listed, shown
-from bayeslin.gp.kernels.standard import Linear, Matern, resolve_kernel
+from bayeslin.gp.kernels.standard import Constant, Linear, Matern, resolve_kernel
 from bayeslin.gp.observations import LOG_2PI, Level, Observed, merged, spread_out
 from bayeslin.model.base import Model
 from bayeslin.model.distributions import standard as dist
 from bayeslin.model.distributions.standard import HalfStudentT
 from bayeslin.model.families.base import Family
 from bayeslin.model.hyperparameters import Hyper, describe, is_fixed, log_prior
+from bayeslin.model.namespace import Values
 from bayeslin.model.parameters import Parameter
 from bayeslin.model.priors.base import Prior
 
@@ -166,6 +168,24 @@ class GPModel(Model):
     def is_conjugate(self) -> bool:
         return not self.shapes
 
+    @property
+    def work_per_draw(self) -> float:
+        rows, size = len(self.data.y), len(self.data.support)
+        return float(rows * size * (size + 200))  # with few rows, the kernel's entries weigh most
+
+    @property
+    def integrated_out(self) -> set[str]:
+        return {"intercept"}
+
+    @property
+    def can_bend(self) -> bool:
+        return not all(isinstance(term, Linear | Constant) for term in self.kernel.terms())
+
+    @property
+    def learns_level(self) -> bool:
+        has_constant = any(isinstance(term, Constant) for term in self.kernel.terms())
+        return has_constant or not is_fixed(self.intercept)
+
     def list_parameters(self) -> list[Parameter]:
         found = [Parameter("intercept", prior=self.intercept)]
         for name, hyper in self.hypers.items():
@@ -174,15 +194,41 @@ class GPModel(Model):
             found.append(Parameter(name, "positive", hyper, *axis))
         return found
 
-    def log_priors(self, values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """The log density of each proper prior at these draws, in the user's units."""
+    def log_priors(self, values: Values) -> Values:
+        found = self.top_log_priors(values)
+        if not is_fixed(self.intercept) and self.intercept.is_proper:
+            found["intercept"] = self.intercept.log_prob(values["intercept"])
+        return found
+
+    def top_log_priors(self, values: Values) -> Values:
         found = {}
         for name, shape in self.shapes.items():
             each = log_prior(self.hypers[name], values[name])
             found[name] = each.sum(axis=-1) if shape else each
-        if not is_fixed(self.intercept) and self.intercept.is_proper:
-            found["intercept"] = log_prior(self.intercept, values["intercept"])
         return found
+
+    def draw_prior(self, count: int, rng: np.random.Generator) -> Values:
+        values = {}
+        for name, prior in (self.hypers | {"intercept": self.intercept}).items():
+            shape = (count, *self.parameters[name].shape)
+            if is_fixed(prior):
+                values[name] = np.full(shape, prior, dtype=float)
+            else:  # only the intercept's prior can be improper
+                is_drawn = prior.is_proper
+                values[name] = prior.draw(rng, shape) if is_drawn else np.full(shape, self.offset)
+        return values
+
+    def simulate(
+        self, values: Values, rows: Rows, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        X, count = self.shifted(rows), len(values["sigma"])
+        if self.is_conjugate:
+            f = normal_draws(covariance(self.kernel, X, X), count, rng)
+        else:
+            kernels = (self.kernel.at({n: v[i] for n, v in values.items()}) for i in range(count))
+            f = np.vstack([normal_draws(covariance(kernel, X, X), 1, rng) for kernel in kernels])
+        mean = values["intercept"][:, None] + f
+        return mean, rng.normal(mean, values["sigma"][:, None] / np.sqrt(rows.weights))
 
     def describe(self) -> list[str]:
         """The priors really used, a line each."""

@@ -41,6 +41,11 @@ class Observed(NamedTuple):
     inducing: np.ndarray | None
     reference: float  # the jitter takes the kernel's variance to be at least this
 
+    @property
+    def support(self) -> np.ndarray:
+        """The points among which the kernel's matrix is factored."""
+        return self.X if self.inducing is None else self.inducing
+
     def take(self, which: np.ndarray) -> "Observed":
         by_row = set(self._fields) - {"level", "inducing", "reference"}
         return self._replace(**{name: getattr(self, name)[which] for name in by_row})

@@ -6,18 +6,18 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 
 from bayeslin.data.rows import Rows, blocks
 from bayeslin.errors import InputError
 from bayeslin.gp.blas_threads import threads_for
-from bayeslin.gp.exact import covariance
+from bayeslin.gp.exact import covariance, normal_draws
 from bayeslin.gp.kernels.standard import Linear
 from bayeslin.gp.model import GPModel
 from bayeslin.gp.observations import LOG_2PI, distinct
 from bayeslin.gp.sparse import Sparse, condition
 from bayeslin.model.namespace import Values
-from bayeslin.posteriors.base import Intervals, Parts, Posterior
+from bayeslin.posteriors.base import Collapsed, Intervals, Parts, Smoothed
 from bayeslin.posteriors.classical import intervals_of
 from bayeslin.posteriors.draws import Draws
 from bayeslin.posteriors.mixture import Mixture, normal_or_t
@@ -98,6 +98,18 @@ class Curve:
             y += self.sigma / np.sqrt(rows.weights) * rng.standard_normal(y.shape)
         return y
 
+    def smoothed(self) -> Smoothed:
+        model, rows, data = self.model, self.model.design.rows, self.model.data
+        where = distinct(model.shifted(rows))[1]
+        alpha, precision, missed = (part[where] for part in self.solved.leave_one_out())
+        noise, share = self.solved.noise[where], rows.weights / data.weights[where]
+        fitted = model.offset + data.y[where] - noise * alpha
+        leverage = np.clip(share * (1 - noise * precision), 0, 1)
+        weights = rows.weights / (1 + (1 - leverage) * missed * share / noise)
+        # Where jitter is most of the noise, the residuals are only rounding error.
+        is_exact = np.all(noise * data.weights[where] > 2 * self.sigma**2) or not model.y_varies
+        return Smoothed(fitted, (rows.y - fitted) * np.sqrt(weights) * (not is_exact), leverage)
+
     def leave_one_out(self, rows: Rows, where: np.ndarray) -> np.ndarray:
         """The log density of one copy of each row, given all the others.
 
@@ -115,14 +127,6 @@ class Curve:
         return -(residual**2 / variance + np.log(variance) + LOG_2PI) / 2
 
 
-def normal_draws(cov: np.ndarray, draws: int, rng: np.random.Generator) -> np.ndarray:
-    """Draws with mean 0, (draws, rows). The covariance may be singular, and is overwritten."""
-    factor, order, rank, _ = lapack.dpstrf(cov, lower=True, overwrite_a=True)
-    found = np.empty((draws, len(cov)))
-    found[:, order - 1] = rng.standard_normal((draws, rank)) @ np.tril(factor[:, :rank]).T
-    return found
-
-
 def _mixture(curves: Iterable[Curve], X: np.ndarray, weights: np.ndarray, noise: bool) -> Mixture:
     means, variances = [], []
     for curve in curves:
@@ -138,9 +142,10 @@ def _observations(model: GPModel, rows: Rows) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class GPPoint(Posterior):
+class GPPoint(Collapsed):
     """The function and the intercept, given one value for each hyperparameter."""
 
+    model: GPModel
     values: Values
     intercept_sd: float
 
@@ -187,6 +192,9 @@ class GPPoint(Posterior):
     def log_likelihood(self, rows: Rows) -> np.ndarray:
         return self._curve.leave_one_out(rows, _observations(self.model, rows))[None]
 
+    def smoothed(self) -> Smoothed:
+        return self._curve.smoothed()
+
 
 def numerical_notes(curve: Curve) -> list[str]:
     """Say so where jitter or too few inducing points have changed the answer."""
@@ -207,15 +215,17 @@ def numerical_notes(curve: Curve) -> list[str]:
 
 
 @dataclass(frozen=True, eq=False)
-class GPDraws(Draws):
+class GPDraws(Draws, Collapsed):
     """The function, averaged over draws of the hyperparameters."""
+
+    model: GPModel
 
     def _curves(self, which: Any) -> Iterator[Curve]:
         return (Curve(self.model, {name: v[i] for name, v in self.flat.items()}) for i in which)
 
     def _groups(self, most: int) -> list[np.ndarray]:
         """The draws in runs, each of which its first draw stands for."""
-        draws = len(self.flat["sigma"])
+        draws = self.chains.count
         return np.array_split(np.arange(draws), min(most, draws))
 
     def _mixture(self, X: np.ndarray, weights: np.ndarray, noise: bool) -> Mixture:
@@ -232,12 +242,19 @@ class GPDraws(Draws):
 
     def sample(self, rows: Rows, noise: bool, rng: np.random.Generator) -> np.ndarray:
         groups = self._groups(COMPONENTS if len(rows) <= 1000 else COMPONENTS // 8)
-        found = np.empty((len(self.flat["sigma"]), len(rows)))
+        found = np.empty((self.chains.count, len(rows)))
         for group, curve in zip(groups, self._curves(g[0] for g in groups), strict=True):
             found[group] = curve.sample(rows, noise, len(group), rng)
         return found
 
     def log_likelihood(self, rows: Rows) -> np.ndarray:
         where = _observations(self.model, rows)
-        curves = self._curves(range(len(self.flat["sigma"])))
+        curves = self._curves(range(self.chains.count))
         return np.array([curve.leave_one_out(rows, where) for curve in curves])
+
+    def total_log_likelihood(self) -> np.ndarray:
+        curves = self._curves(range(self.chains.count))
+        return np.array([curve.solved.log_evidence for curve in curves])
+
+    def smoothed(self) -> Smoothed:
+        return Curve(self.model, self.estimates).smoothed()

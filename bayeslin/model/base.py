@@ -4,7 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from bayeslin.data.design import Design
+from bayeslin.data.rows import Rows
 from bayeslin.model.families.base import Family
 from bayeslin.model.hyperparameters import Hyper
 from bayeslin.model.namespace import Values
@@ -29,6 +32,20 @@ class Model:
         """The log density of each proper prior at these draws, in the user's units."""
         raise NotImplementedError
 
+    def top_log_priors(self, values: Values) -> Values:
+        """The same, without the priors whose own scale is learned or that are integrated out."""
+        raise NotImplementedError
+
+    def draw_prior(self, count: int, rng: np.random.Generator) -> Values:
+        """Draws of each parameter, (count, ...). An improper prior is held at a typical value."""
+        raise NotImplementedError
+
+    def simulate(
+        self, values: Values, rows: Rows, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The mean of y and a draw of y, each (draws, rows), at these draws from the prior."""
+        raise NotImplementedError
+
     def program(self) -> Callable[[], None]:
         """The model as a NumPyro program."""
         raise NotImplementedError
@@ -40,6 +57,26 @@ class Model:
     def notes(self) -> list[str]:
         """What a reader of the summary should know."""
         return []
+
+    @property
+    def work_per_draw(self) -> float:
+        """About the multiplications of any matrix that each draw must factor."""
+        return 0.0
+
+    @property
+    def integrated_out(self) -> set[str]:
+        """The parameters that its likelihood does not depend on, since it averages over them."""
+        return set()
+
+    @property
+    def can_bend(self) -> bool:
+        """Whether its regression function may be any curve in the columns."""
+        return False
+
+    @property
+    def learns_level(self) -> bool:
+        """Whether it can follow a constant that is added to y."""
+        return "intercept" not in self.fixed
 
     @property
     def has_no_mean(self) -> set[str]:

@@ -84,9 +84,8 @@ class LinearModel(Model):
                 "components= confines the coefficients to a subspace, and the NumPyro program "
                 "cannot express that. Use method='conjugate', which is exact."
             )
-        is_summarized = self.likelihood.is_normal and not self.special_terms
         return self._for_jax(
-            equivalent_rows(self.design.moments) if is_summarized else self.design.rows
+            equivalent_rows(self.design.moments) if self.is_summarized else self.design.rows
         )
 
     def program(self) -> Callable[[], None]:
@@ -139,6 +138,34 @@ class LinearModel(Model):
         for term in self.definition.terms:
             found |= term.log_priors(values)
         return found
+
+    def top_log_priors(self, values: Values) -> Values:
+        found = self.log_priors(values)
+        for term in self.definition.terms:
+            own = term.parameters(self.design)
+            if any(each.shapes_a_prior and not each.is_fixed for each in own):
+                lower = {each.name for each in own if each.prior is None}
+                found = {name: logs for name, logs in found.items() if name not in lower}
+        return found
+
+    def draw_prior(self, count: int, rng: np.random.Generator) -> Values:
+        values = self.definition.draw_prior(count, rng, self.typical_values())
+        for name, parameter in self.parameters.items():
+            if np.ndim(values[name]) == len(parameter.shape):  # it has no site, so it is constant
+                values[name] = np.full((count, *parameter.shape), values[name])
+        return values
+
+    def simulate(
+        self, values: Values, rows: Rows, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        rows = replace(rows, X=np.asarray(rows.X))
+        mean = self.likelihood.mean(self.definition.predictor(values, rows))
+        return mean, self.definition.response(values, rows).draw(rng, mean.shape)
+
+    @property
+    def is_summarized(self) -> bool:
+        """Whether a few rows with the same moments have the likelihood of all the rows."""
+        return self.likelihood.is_normal and not self.special_terms
 
     @property
     def basis_names(self) -> tuple[str, ...]:

@@ -88,10 +88,33 @@ class Posterior:
         """The log density of one copy of each training row at each draw, (draws, rows)."""
         raise self.lacks("draws")
 
+    def total_log_likelihood(self) -> np.ndarray:
+        """The log density of all the training rows together, at each draw."""
+        raise self.lacks("draws")
+
     def lacks(self, what: str) -> UnsupportedError:
         return UnsupportedError(
             f"This fit has no {what}. For the whole posterior, fit again with method='nuts'."
         )
+
+
+class Smoothed(NamedTuple):
+    """For each training row. An error is `y - fitted`, scaled to the noise of a row of weight 1."""
+
+    fitted: np.ndarray
+    errors: np.ndarray
+    leverage: np.ndarray
+
+
+class Collapsed(Posterior):
+    """A posterior whose regression function is integrated out, given the other parameters.
+
+    Its `log_likelihood` is that of each row given all the others, and it needs no draws for that.
+    """
+
+    def smoothed(self) -> Smoothed:
+        """The training rows as the function fits them, at the other parameters' estimates."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True, eq=False)

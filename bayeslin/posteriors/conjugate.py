@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,8 +14,9 @@ from bayeslin.model.families.student_t import StudentT
 from bayeslin.model.namespace import Array, Values
 from bayeslin.posteriors.base import Chains, Intervals, Parts
 from bayeslin.posteriors.classical import intervals_of
-from bayeslin.posteriors.draws import LinearDraws
+from bayeslin.posteriors.draws import Draws, LinearDraws
 from bayeslin.posteriors.draws_limit import require_room_for_draws
+from bayeslin.posteriors.integrated import Densities, ridge_densities
 from bayeslin.posteriors.mixture import Mixture, normal_or_t
 from bayeslin.posteriors.scales import Scales
 
@@ -27,6 +29,8 @@ class Conjugate(LinearDraws):
 
     Summaries and predictions are sums over the nodes. The draws are made only if asked for.
     """
+
+    integrates_coefficients: ClassVar[bool] = True
 
     drawn: Array = field(default=None, kw_only=True)  # `chains` makes the draws
     system: System
@@ -104,6 +108,16 @@ class Conjugate(LinearDraws):
                 part,
                 _merged(self._components(fitted, noise / rows.weights[part]), self.scales.mass),
             )
+
+    def with_draws(self, drawn: Chains) -> LinearDraws:
+        return LinearDraws(self.model, drawn)
+
+    def leave_one_out(self, draws: Draws, rows: Rows) -> Densities:
+        """Only sigma and tau are left to reweight, which is reliable even at a high leverage."""
+        sigma, at = draws.flat["sigma"], self.system.fitted(np.asarray(rows.X))
+        mean, variance, _ = self.given(sigma, draws.flat.get("tau", 1.0))
+        relative = (variance / sigma[:, None] ** 2) @ at.along.T**2 + at.unshrunk
+        return ridge_densities(rows, at.base + mean @ at.along.T, relative, sigma)
 
     @cached_property
     def chains(self) -> Chains:

@@ -1,12 +1,13 @@
 """A posterior known through its draws."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
+from bayeslin.data.compression import equivalent_rows
 from bayeslin.data.rows import Rows, blocks
 from bayeslin.gaussian.priors import noise_of
 from bayeslin.model.distributions.base import Predictive
@@ -15,6 +16,7 @@ from bayeslin.model.linear import LinearModel
 from bayeslin.model.namespace import Values
 from bayeslin.posteriors.base import Chains, Intervals, Parts, Posterior
 from bayeslin.posteriors.classical import intervals_of
+from bayeslin.posteriors.integrated import Densities
 from bayeslin.posteriors.mixture import Empirical, Mixture
 
 # Where the mean's variance is under this share of the noise's, its shape cannot be seen in a
@@ -29,12 +31,21 @@ class Draws(Posterior):
     """Summaries of the draws of any model."""
 
     has_draws: ClassVar[bool] = True
+    integrates_coefficients: ClassVar[bool] = False  # in `leave_one_out`
 
     drawn: Chains
 
     @property
     def chains(self) -> Chains:
         return self.drawn
+
+    def with_draws(self, drawn: Chains) -> "Draws":
+        return replace(self, drawn=drawn)
+
+    def leave_one_out(self, draws: "Draws", rows: Rows) -> Densities:
+        """At some of its draws: the log densities to reweight, and those in sample."""
+        logs = draws.log_likelihood(rows)
+        return logs, logs
 
     @cached_property
     def flat(self) -> Values:
@@ -169,3 +180,9 @@ class LinearDraws(Draws):
 
     def log_likelihood(self, rows: Rows) -> np.ndarray:
         return self.response(rows).log_prob(rows.y[:, None]).T
+
+    def total_log_likelihood(self) -> np.ndarray:
+        design = self.model.design
+        rows = equivalent_rows(design.moments) if self.model.is_summarized else design.rows
+        parts = (rows.take(part) for part in self._blocks(rows))
+        return np.sum([self.log_likelihood(some) @ some.counts for some in parts], axis=0)

@@ -13,7 +13,12 @@ DISCOUNTED = 0.5  # of the weight of a row that lies on the fit
 def discounted_rows(posterior: Posterior) -> Table:
     """The training rows that count for less than half, at the estimates, least trusted first."""
     model, estimates = posterior.model, posterior.estimates
-    if model.likelihood.is_normal or not isinstance(model.likelihood, Noise):
+    if not isinstance(model.likelihood, Noise):
+        raise UnsupportedError(
+            f"The likelihood {model.likelihood} discounts no row. To find the rows that the fit "
+            "leans on, use bl.loo."
+        )
+    if model.likelihood.is_normal:
         raise UnsupportedError(
             "Normal noise gives every row its full weight. Fit with likelihood='student_t' or "
             "'huber' to discount outliers, or find them with bl.check."

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeslin.model.linear import LinearModel
 from bayeslin.model.namespace import Values
 from bayeslin.posteriors.base import Posterior
 from bayeslin.posteriors.draws import Draws
@@ -45,7 +46,7 @@ def summary_table(posterior: Posterior, level: float, diagnose: bool = False) ->
         columns["sd"] = posterior.sds
         columns["lower"] = {name: found.lower for name, found in intervals.items()}
         columns["upper"] = {name: found.upper for name, found in intervals.items()}
-    if "coef" in estimates:
+    if isinstance(model, LinearModel):
         columns["per_sd"] = {"coef": estimates["coef"] * model.scaling.sd}
     if intervals:
         columns["p_positive"] = {

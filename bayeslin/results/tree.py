@@ -1,12 +1,10 @@
 """The draws of a fit as the labelled tree that ArviZ reads."""
 
-from typing import Any
-
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from bayeslin.data.rows import Rows
-from bayeslin.gp.model import GPModel
 from bayeslin.model.base import Model
 from bayeslin.model.namespace import Values
 from bayeslin.posteriors.base import Posterior
@@ -27,11 +25,11 @@ def tree_of(posterior: Posterior, rng: np.random.Generator) -> xr.DataTree:
     if log_priors := model.log_priors(chains.values):
         groups["log_prior"] = _group(log_priors, "", None)
     if model.design.has_rows:
-        draws = int(np.prod(shape))
+        draws = chains.count
         rows = _repeated(model.design.rows, POINTWISE_CELLS // draws)
         labels = row_labels(rows)
         groups["observed_data"] = xr.Dataset({"y": ("row", rows.y)}, {"row": labels})
-        affordable = not isinstance(model, GPModel) or draws * work_of(model) <= POINTWISE_WORK
+        affordable = draws * model.work_per_draw <= POINTWISE_WORK
         if affordable and draws * len(rows) <= POINTWISE_CELLS:
             counts = model.design.rows.counts if len(rows) == len(model.design.rows) else 1.0
             pointwise = {
@@ -43,7 +41,7 @@ def tree_of(posterior: Posterior, rng: np.random.Generator) -> xr.DataTree:
     return xr.DataTree.from_dict(groups)
 
 
-def prior_tree(model: Any, values: Values, rows: Rows, y: np.ndarray) -> xr.DataTree:
+def prior_tree(model: Model, values: Values, rows: Rows, y: np.ndarray) -> xr.DataTree:
     """Prior draws, each (draws, ...), as one chain."""
     drawn = {name: values[name][None] for name in model.learned if values[name].size}
     labels = row_labels(rows)
@@ -64,7 +62,7 @@ def _parameter_group(model: Model, values: Values) -> xr.Dataset:
     return xr.merge(groups, join="exact", compat="no_conflicts", combine_attrs="override")
 
 
-def _group(values: Values, dim: str, labels: Any) -> xr.Dataset:
+def _group(values: Values, dim: str, labels: ArrayLike | None) -> xr.Dataset:
     """Arrays of (chain, draw), or of (chain, draw, dim)."""
     dims = (*SAMPLE_DIMS, dim)
     variables = {name: (dims[: v.ndim], v) for name, v in values.items()}
@@ -89,10 +87,3 @@ def row_labels(rows: Rows) -> np.ndarray:
     if labels.dtype == object or len(np.unique(labels)) < len(labels):
         return np.arange(len(rows))
     return labels
-
-
-def work_of(model: Any) -> float:
-    """About the multiplications that a Gaussian process needs at each draw."""
-    n, inducing = len(model.data.y), model.data.inducing
-    size = n if inducing is None else len(inducing)
-    return float(n * size * (size + 200))  # the kernel's own entries weigh most when n is small
