@@ -13,7 +13,7 @@ from bayeslin.gaussian.system import System, system_of
 from bayeslin.model.families.noise import Noise
 from bayeslin.model.linear import LinearModel
 from bayeslin.model.namespace import Values
-from bayeslin.model.term.density import Penalty
+from bayeslin.model.priors.density import Penalty
 from bayeslin.model.terms.coefficients import on_basis
 from bayeslin.posteriors.base import Collapsed
 from bayeslin.posteriors.draws import Draws
