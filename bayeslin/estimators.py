@@ -1,35 +1,31 @@
 """scikit-learn estimators. They pass their parameters to `bayeslin.fit`, and add no logic."""
 
 import sys
-from functools import cache
-from inspect import signature
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from bayeslin import api
 from bayeslin.data.arrays import as_numbers, is_frame
 from bayeslin.data.table import is_dask, is_series
 from bayeslin.errors import warn
+from bayeslin.gp.kernels.base import Kernel
 from bayeslin.gp.model import GP
 from bayeslin.results.fit import Fit
 
+Data: TypeAlias = Any  # an array, a sparse matrix, or a pandas, Polars or Dask collection
 RandomState = int | np.random.RandomState | np.random.Generator | None
 
 
-def _is_ready(array: Any, axes: int) -> bool:
+def _is_ready(array: object, axes: int) -> bool:
     """Whether scikit-learn's checks would have nothing to convert or refuse."""
-    plain = type(array) is np.ndarray and array.dtype == np.float64
-    return plain and array.ndim == axes and array.size > 0
-
-
-@cache
-def _parameters(kind: type) -> list[str]:
-    """Found once, as `get_params` would take a tenth of a small fit's time."""
-    return list(signature(kind).parameters)
+    if type(array) is not np.ndarray:
+        return False
+    return array.dtype == np.float64 and array.ndim == axes and array.size > 0
 
 
 def _seed(random_state: RandomState) -> int:
@@ -59,12 +55,11 @@ class _Regressor(RegressorMixin, BaseEstimator):
 
     def _arguments(self) -> dict[str, Any]:
         """The parameters, as keywords of `bayeslin.fit`."""
-        kind: type = type(self)
-        arguments = {name: getattr(self, name) for name in _parameters(kind)}
+        arguments = self.get_params(deep=False)
         options = arguments.pop("options") or {}
         return {"seed": _seed(arguments.pop("random_state")), **arguments, **options}
 
-    def _checked(self, X: Any, reset: bool) -> Any:
+    def _checked(self, X: Data, reset: bool) -> Data:
         if is_frame(X) and not reset:
             return X  # the fit matches the columns by name
         # fit refuses NaN itself, and a second pass over X would be a large part of its time.
@@ -72,7 +67,7 @@ class _Regressor(RegressorMixin, BaseEstimator):
         allowed = {"ensure_all_finite": False, "accept_sparse": True}
         return validate_data(self, X, reset=reset, skip_check_array=as_it_is, **allowed)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit the model. `sample_weight` says how many times each row was seen."""
         X = self._checked(X, reset=True)
         if not (isinstance(y, str) or is_series(y) or is_dask(y) or _is_ready(y, 1)):
@@ -84,7 +79,9 @@ class _Regressor(RegressorMixin, BaseEstimator):
         self._inputs = [str(name) for name in X.columns] if is_frame(X) else encoder.columns
         return self
 
-    def predict(self, X: Any, return_std: bool = False) -> Any:
+    def predict(
+        self, X: Data, return_std: bool = False
+    ) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
         """The mean at each row and, with `return_std`, the sd of a new observation there."""
         check_is_fitted(self)
         X, fit = self._checked(X, reset=False), self.fit_
@@ -94,7 +91,7 @@ class _Regressor(RegressorMixin, BaseEstimator):
         rows = fit.model.design.encoder.rows(X)  # intervals would cost many times the mean
         return rows.padded(fit.posterior.mean(rows))
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.missing != "raise"
         tags.input_tags.sparse = self.missing == "raise"
@@ -105,7 +102,8 @@ class BayesLinRegressor(_Regressor):
     """A Bayesian linear model for pipelines and searches. It needs no tuning.
 
     The parameters are those of `bayeslin.fit`. `random_state` is its `seed`, and `options`
-    is a dict for the method, such as `{"draws": 500}`.
+    is a dict for the method, such as `{"draws": 500}`. A dict of priors by name has the columns
+    of the X that reaches this step as its keys.
 
     Attributes
     ----------
@@ -121,16 +119,16 @@ class BayesLinRegressor(_Regressor):
 
     def __init__(
         self,
-        prior: Any = None,
+        prior: object = None,
         *,
-        likelihood: Any = "normal",
+        likelihood: object = "normal",
         method: str = "auto",
-        intercept: Any = True,
-        sigma: Any = None,
+        intercept: object = True,
+        sigma: object = None,
         standardize: bool = True,
         missing: str = "raise",
         random_state: RandomState = 0,
-        options: dict[str, Any] | None = None,
+        options: dict[str, object] | None = None,
     ) -> None:
         self.prior = prior
         self.likelihood = likelihood
@@ -147,7 +145,8 @@ class BayesLinRegressor(_Regressor):
         """The coefficients, in the order of `fit_.names`."""
         encoder = self.fit_.model.design.encoder
         # scikit-learn's selectors take any `coef_` to have one number for each column of X, which
-        # text and gaps make untrue. Finding none, they use `feature_importances_`.
+        # text and gaps make untrue. Finding none, they use `feature_importances_`. They
+        # ask by `hasattr` alone, so only the caller's name tells them from a user.
         is_selector = (
             sys._getframe(1).f_globals.get("__name__") == "sklearn.feature_selection._base"
         )
@@ -187,15 +186,15 @@ class GPRegressor(_Regressor):
 
     def __init__(
         self,
-        kernel: Any = None,
+        kernel: object = None,
         *,
-        inducing: Any = None,
+        inducing: object = None,
         method: str = "auto",
-        intercept: Any = True,
-        sigma: Any = None,
+        intercept: object = True,
+        sigma: object = None,
         missing: str = "raise",
         random_state: RandomState = 0,
-        options: dict[str, Any] | None = None,
+        options: dict[str, object] | None = None,
     ) -> None:
         self.kernel = kernel
         self.inducing = inducing
@@ -211,6 +210,6 @@ class GPRegressor(_Regressor):
         return {"prior": GP(arguments.pop("kernel"), arguments.pop("inducing")), **arguments}
 
     @property
-    def kernel_(self) -> Any:
+    def kernel_(self) -> Kernel:
         """The kernel with its fitted parameters."""
         return self.fit_.kernel

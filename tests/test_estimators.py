@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import numpyro.distributions as dist
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
@@ -61,6 +62,17 @@ def test_a_frame_with_text_and_gaps_is_cross_validated_in_parallel(estimator):
     scores = cross_val_score(estimator, frame, y, cv=2, n_jobs=2)
     assert_allclose(scores, cross_val_score(estimator, frame, y, cv=2), rtol=1e-4)
     assert scores.min() > 0.3
+
+
+@pytest.mark.parametrize("prior", ["weak", {"b": dist.Normal(5.0, 0.1), "c": "flat", ...: "weak"}])
+def test_a_weak_prior_or_priors_by_name_survive_cloning_and_pickling(prior):
+    X, y = regression(columns=3)
+    frame, estimator = pd.DataFrame(X, columns=list("abc")), bl.BayesLinRegressor(prior)
+    fitted = pickle.loads(pickle.dumps(clone(estimator).fit(frame, y)))
+    assert_allclose(fitted.coef_, bl.fit(frame, y, prior=prior).coef)
+    assert_allclose(clone(fitted).fit(frame, y).coef_, fitted.coef_)
+    assert estimator.get_params()["prior"] is prior
+    assert "'weak'" in repr(fitted)
 
 
 def test_options_reach_the_method():

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,11 @@ from bayeslin.cli.messages import say, show_table
 from bayeslin.cli.outputs import check_outputs, labelled, write_table
 from bayeslin.cli.specification import model_of
 from bayeslin.errors import InputError, listing
+from bayeslin.posteriors.base import Collapsed
 from bayeslin.results.fit import Fit
 from bayeslin.results.summary import Table
+
+Result = TypeVar("Result")
 
 
 def run_compare(paths: Sequence[Path], settings: Settings) -> None:
@@ -44,18 +47,18 @@ def run_compare(paths: Sequence[Path], settings: Settings) -> None:
         show_table(table)
 
 
-def _naming(name: str, step: Callable[[Settings], Any], settings: Settings) -> Any:
+def _naming(name: str, step: Callable[[Settings], Result], settings: Settings) -> Result:
     try:
         return step(settings)
     except InputError as error:
         raise InputError(f"In the model {name!r}: {error}") from None
 
 
-def _by_loo(fits: dict[str, Fit]) -> Any:
+def _by_loo(fits: dict[str, Fit]) -> Table:
     from bayeslin.checks.cross_validation import compare
 
     for name, fit in fits.items():
-        has_draws = fit.posterior.has_draws or fit.model.kind == "gp"
+        has_draws = fit.posterior.has_draws or isinstance(fit.posterior, Collapsed)
         if not (has_draws and fit.model.design.has_rows):
             lack, remedy = ("rows", "--no-stream") if has_draws else ("draws", "--method auto")
             raise InputError(
@@ -83,7 +86,7 @@ def _by_held_out(fits: dict[str, Fit], settings: Settings) -> Table:
     return table
 
 
-def _scored(fit: Fit, rows: Any) -> np.ndarray:
+def _scored(fit: Fit, rows: pd.DataFrame) -> np.ndarray:
     """Which rows the fit can predict. Under missing="drop", that depends on its columns."""
     encoded = fit.model.design.encoder.rows(rows)
     return np.isfinite(encoded.padded(np.zeros(len(encoded))))

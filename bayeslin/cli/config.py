@@ -7,7 +7,7 @@ from typing import Any
 
 from bayeslin.errors import InputError, unknown
 
-Settings = dict[str, Any]
+Settings = dict[str, Any]  # as TOML gives them; `KEYS` has the type of each
 TEXT, NAMES, FLAG, WHOLE, TABLE = (str,), (list, str), (bool,), (int,), (dict,)
 WORDS = {
     str: "text in quotes",
@@ -57,7 +57,7 @@ def is_config(path: Path) -> bool:
     return path.suffix.lower() == ".toml"
 
 
-def settings_of(config: Path | None, changes: Iterable[str] = (), **flags: Any) -> Settings:
+def settings_of(config: Path | None, changes: Iterable[str] = (), **flags: object) -> Settings:
     """The config, overlaid by the flags and then by each `KEY=VALUE` of `changes`.
 
     >>> settings_of(None, ["options.tol=1e-9"], prior="lasso", penalty=3.0)
@@ -66,23 +66,30 @@ def settings_of(config: Path | None, changes: Iterable[str] = (), **flags: Any) 
     settings = {} if config is None else _read(config)
     given = {key: value for key, value in flags.items() if value not in (None, ())}
     settings = overlaid(settings, {key: given[key] for key in given if key not in HOMES})
-    for key in filter(HOMES.__contains__, given):
-        value = list(given[key]) if isinstance(given[key], tuple) else given[key]
-        settings = overlaid(settings, {HOMES[key]: {key: value}})
+    for key, value in given.items():
+        if key in HOMES:
+            value = list(value) if isinstance(value, tuple) else value
+            settings = overlaid(settings, {HOMES[key]: {key: value}})
     for change in changes:
         settings = overlaid(settings, _checked(_change(change), Path(), f"--set {change}"))
     return settings
 
 
-def overlaid(base: Mapping[str, Any], over: Mapping[str, Any]) -> Settings:
-    """Tables join key by key. One that has a `name` is a new thing, and replaces the old."""
-    joined = dict(base)
+def overlaid(base: Settings, over: Settings) -> Settings:
+    """The settings joined key by key. A response and a formula replace each other."""
     if {"response", "formula"} & over.keys():
-        joined = {key: base[key] for key in base if key not in ("response", "formula")}
+        base = {key: base[key] for key in base if key not in ("response", "formula")}
+    return _joined(base, over)
+
+
+def _joined(base: Settings, over: Settings) -> Settings:
+    """A table that has a `name` is a new thing, and replaces the old."""
+    joined = dict(base)
     for key, value in over.items():
-        if isinstance(value, dict) and "name" not in value and key in joined:
-            old = {"name": joined[key]} if isinstance(joined[key], str) else joined[key]
-            value = overlaid(old, value) if isinstance(old, dict) else value
+        # Under by_name, "name" is a column like any other.
+        if isinstance(value, dict) and key in base and ("name" not in value or key == "by_name"):
+            old = {"name": base[key]} if isinstance(base[key], str) else base[key]
+            value = _joined(old, value) if isinstance(old, dict) else value
         joined[key] = value
     return joined
 

@@ -1,7 +1,6 @@
 """`bayeslin fit`: from settings to a fit, and from the fit to the screen and to files."""
 
 from collections import defaultdict
-from typing import Any
 from unicodedata import normalize
 
 import click
@@ -11,14 +10,14 @@ from bayeslin.cli.config import Settings
 from bayeslin.cli.inputs import held_out_rows, input_paths, pieces_in
 from bayeslin.cli.messages import is_quiet, say, show_table
 from bayeslin.cli.outputs import SCREEN, check_outputs, labelled, write_table, write_text
-from bayeslin.cli.specification import model_of, variables_of
+from bayeslin.cli.specification import Variables, model_of, variables_of
 from bayeslin.cli.workers import with_progress, workers
 from bayeslin.data.encoding import Encoder
 from bayeslin.data.files.reading import read_whole
 from bayeslin.errors import InputError, fraction, listing, warn
-from bayeslin.gp.model import GP
 from bayeslin.methods import require_options
-from bayeslin.model.families.normal import NormalNoise
+from bayeslin.model.linear import LinearModel
+from bayeslin.model.priors.base import LinearPrior
 from bayeslin.results.fit import Fit
 
 STREAMED_BYTES = 100_000_000  # a larger table is summarized, if the model allows it
@@ -65,15 +64,15 @@ def fit_of(settings: Settings) -> Fit:
     model, path = model_of(settings), settings["data"]
     pieces = pieces_in(path, settings, whole=True)
     variables = variables_of(settings, pieces[0].names)
-    if _streams(settings, model, sum(piece.size for piece in pieces)):
+    if _streams(settings, model, variables, sum(piece.size for piece in pieces)):
         from bayeslin.cli.large import summary_of
 
-        require_options(model["method"], "linear", settings.get("options", {}))
+        require_options(model["method"], LinearModel, settings.get("options", {}))
         say(f"Summarizing {path}. The fit will use every row, and keep none.")
         with workers(settings.get("scheduler")) as pool:
             intercept = model.get("intercept") is not False
             summary = summary_of(pieces_in(path, settings), variables, intercept, pool)
-        given: dict[str, Any] = {"X": summary}
+        given: Settings = {"X": summary}
     else:
         frame = read_whole(with_progress(pieces, pieces, "Reading"), variables.needed)
         say(f"Read {len(frame):,} rows of {path}")
@@ -97,19 +96,22 @@ def _warn_of_lookalikes(encoder: Encoder) -> None:
             )
 
 
-def _streams(settings: Settings, model: dict[str, Any], size: int) -> bool:
+def _streams(settings: Settings, model: Settings, variables: Variables, size: int) -> bool:
     asked = settings.get("stream", True if "scheduler" in settings else None)
     if asked is False and "scheduler" in settings:
         raise InputError("A cluster sends back only a summary. Drop --no-stream or --scheduler.")
-    is_gp = isinstance(model.get("prior"), GP)
-    if not is_gp and isinstance(model.get("likelihood", NormalNoise()), NormalNoise):
+    if not isinstance(model.get("prior"), LinearPrior | None):
+        cause, remedy = "A Gaussian process", "a linear prior on terms such as bs(x, df=20)"
+    elif not model["likelihood"].is_normal:
+        cause, remedy = "Noise that is not normal", "--likelihood normal"
+    elif variables.special_terms:
+        cause, remedy = f"The term {variables.special_terms[0]}", "a formula without it"
+    else:
         return size > STREAMED_BYTES if asked is None else asked
     if asked or (asked is None and size > MAX_HELD_BYTES):
-        needy = "A Gaussian process" if is_gp else "Noise that is not normal"
-        other = "a linear prior on terms such as bs(x, df=20)" if is_gp else "--likelihood normal"
         raise InputError(
-            f"{needy} needs all the rows in memory, so it cannot stream this table "
+            f"{cause} needs all the rows in memory, so it cannot stream this table "
             f"({size / 1e6:,.1f} MB). Fit fewer rows, give --no-stream if there is room, or use "
-            f"{other}, which takes any number of rows."
+            f"{remedy}, which takes any number of rows."
         )
     return False

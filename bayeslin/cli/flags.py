@@ -9,14 +9,17 @@ import click
 PATH = click.Path(path_type=Path, readable=False)
 LEVEL = click.FloatRange(0, 1, min_open=True, max_open=True)
 
+Command = Callable[..., None]
+Flag = Callable[[Command], Command]
 
-def flag(*names: str, help: str, **settings: Any) -> Any:
+
+def flag(*names: str, help: str, **settings: Any) -> Flag:
     """A flag that is None when left out, so that a config's value stands."""
     return click.option(*names, help=help, **{"default": None, **settings})
 
 
-def together(*flags: Any) -> Callable[[Any], Any]:
-    def decorate(command: Any) -> Any:
+def together(*flags: Flag) -> Flag:
+    def decorate(command: Command) -> Command:
         for each in reversed(flags):
             command = each(command)
         return command
@@ -24,7 +27,7 @@ def together(*flags: Any) -> Callable[[Any], Any]:
     return decorate
 
 
-def columns(name: str, help: str) -> Any:
+def columns(name: str, help: str) -> Flag:
     return flag(name, metavar="COLUMN", multiple=True, default=(), help=f"{help} Repeatable.")
 
 
@@ -54,8 +57,8 @@ model = together(
     flag(
         "--prior",
         metavar="NAME",
-        help="ridge, lasso, elastic_net, horseshoe, flat or gp. The default is a ridge that "
-        "spares large effects.",
+        help="ridge, lasso, elastic_net, horseshoe, weak, flat or gp. The default is a ridge that "
+        "spares large effects. For one column's own prior, --set prior.by_name.COLUMN=weak.",
     ),
     flag("--penalty", type=float, help="A fixed strength of the prior. By default it is learned."),
     flag("--tau", type=float, help="The same, as the prior's width over sigma."),

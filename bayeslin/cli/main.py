@@ -69,7 +69,7 @@ def fit(data: Path | None, config: Path | None, **given: Any) -> None:
 @flags.file
 @flags.quiet
 @plain_messages()
-def predict(fit: Path, data: Path, keep: Any, noise: bool, **given: Any) -> None:
+def predict(fit: Path, data: Path, keep: tuple[str, ...], noise: bool, **given: Any) -> None:
     """Predict each row of a table from a saved fit.
 
     DATA is a file or a folder, of any size. The result has the mean, sd, lower and upper of

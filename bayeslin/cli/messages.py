@@ -5,11 +5,14 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from bayeslin.errors import ConvergenceWarning, DataWarning, InputError, UnknownKeyword
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_WARNINGS = 20  # each part of a large file may have its own
 FLAGS = "missing|method|prior|likelihood|sigma|weights|counts|draws|chains|warmup|target_accept"
@@ -32,6 +35,8 @@ PHRASES = {
     "with fit.score": "with --held-out",
     "Periodic(period=12)": "--set prior.kernel.period=12",
     "period=bayeslin.near(12)": "--set prior.kernel.period.near=12",
+    "as in Normal(scale=10)": 'as in { name = "normal", scale = 10 }',
+    "whose key is ...": "under [prior]",
     "data=True": "--rows",
     "data=False": "--no-rows",
 }
@@ -50,7 +55,7 @@ def as_flags(message: str) -> str:
     )
 
 
-def show_table(table: Any) -> None:
+def show_table(table: "pd.DataFrame") -> None:
     """Print a table, with its notes in the words of the flags."""
     table.attrs["notes"] = [as_flags(note) for note in table.attrs.get("notes", [])]
     click.echo(repr(table).replace("to_string() shows each.", "--summary writes each."))
@@ -71,7 +76,7 @@ def plain_messages() -> Iterator[None]:
     """Show each warning once, and a user's mistake without a traceback."""
     shown: set[str] = set()
 
-    def show(message: Any, *_: Any, **__: Any) -> None:
+    def show(message: object, *_: object, **__: object) -> None:
         text = as_flags(str(message))
         if text not in shown and len(shown) <= MAX_WARNINGS:
             shown.add(text)

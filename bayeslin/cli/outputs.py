@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import pandas as pd
 
@@ -62,7 +62,7 @@ def write_text(path: Path | None, text: str) -> None:
         stream.write(text.encode())
 
 
-def write_table(path: Path | None, frames: Iterable[Any]) -> None:
+def write_table(path: Path | None, frames: Iterable[pd.DataFrame]) -> None:
     """Write the frames one below another, each as it comes."""
     suffix = path.suffix.lower() if path else ""
     with opened(path) as stream:
@@ -73,10 +73,10 @@ def write_table(path: Path | None, frames: Iterable[Any]) -> None:
             stream.write(_as_text(frame, "\t" if suffix == ".tsv" else ",", not j).encode())
 
 
-def _as_text(frame: Any, separator: str, header: bool) -> str:
+def _as_text(frame: pd.DataFrame, separator: str, header: bool) -> str:
     """An apostrophe keeps a cell such as =1+1 as text in a spreadsheet."""
 
-    def inert(cells: Any) -> Any:
+    def inert(cells: pd.Series) -> pd.Series:
         text = cells.astype("string[python]").str.replace("\r\n?", "\n", regex=True)
         return text.str.replace(FORMULA, "'", regex=True)
 
@@ -89,7 +89,7 @@ def _as_text(frame: Any, separator: str, header: bool) -> str:
     return frame.to_csv(sep=separator, index=False, header=header and names, lineterminator="\n")
 
 
-def _write_parquet(stream: IO[bytes], frames: Iterable[Any]) -> None:
+def _write_parquet(stream: IO[bytes], frames: Iterable[pd.DataFrame]) -> None:
     import pyarrow as pa
     from pyarrow.parquet import ParquetWriter
 
@@ -111,6 +111,6 @@ def _write_parquet(stream: IO[bytes], frames: Iterable[Any]) -> None:
             writer.close()
 
 
-def labelled(table: Any, label: str) -> Any:
+def labelled(table: pd.DataFrame, label: str) -> pd.DataFrame:
     """A plain frame with the table's index as its first column."""
     return pd.DataFrame(table).rename_axis(label).reset_index()

@@ -4,10 +4,11 @@ import base64
 import io
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, ParamSpec, TypeVar
 
 import jinja2
 import numpy as np
+import pandas as pd
 
 from bayeslin import __version__
 from bayeslin.checks.assumptions import check
@@ -19,7 +20,7 @@ from bayeslin.cli.inputs import held_out_rows, input_paths, load_fit
 from bayeslin.cli.messages import as_flags
 from bayeslin.cli.outputs import check_outputs, write_text
 from bayeslin.errors import InputError
-from bayeslin.model.families.normal import NormalNoise
+from bayeslin.model.families.noise import Noise
 from bayeslin.results.fit import Fit
 
 MAX_ROWS = 2_000  # of a table
@@ -43,6 +44,9 @@ HEADINGS = {
 FORMATS = {"p_positive": "{:.3f}", "r_hat": "{:.3f}", "ess": "{:,.0f}", "distance": "{:.2f}"}
 NO_ROWS = "The fit holds no training rows: it was streamed, or saved without them."
 
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
 
 class Picture(NamedTuple):
     data: str  # a PNG in base 64
@@ -65,10 +69,10 @@ def run_report(path: Path, settings: Settings) -> None:
     write_text(settings.get("output"), report_of(fit, settings.get("level", 0.95), rows))
 
 
-def report_of(fit: Fit, level: float, held_out: dict[str, Any]) -> str:
+def report_of(fit: Fit, level: float, held_out: Settings) -> str:
     """The page. A part that this kind of fit cannot have says why."""
     summary, model = fit.summary(level), fit.model
-    is_linear, has_rows = model.kind == "linear", model.design.has_rows
+    is_linear, has_rows = "coef" in model.parameters, model.design.has_rows
     coefficients = [*model.labels("coef"), "intercept"] if is_linear else []
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("bayeslin.cli", ""),
@@ -78,11 +82,13 @@ def report_of(fit: Fit, level: float, held_out: dict[str, Any]) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"listing": named, "as_flags": as_flags}
-    is_robust = not isinstance(model.likelihood, NormalNoise)
+    response, adds_noise = model.design.encoder.response, isinstance(model.likelihood, Noise)
+    is_robust = adds_noise and not model.likelihood.is_normal
     others = summary.drop(index=coefficients, columns=["per_sd", "p_positive"], errors="ignore")
     return environment.get_template("report.html").render(
         version=__version__,
-        response=model.design.encoder.response,
+        response=response,
+        predictor=response if adds_noise else "the linear predictor",
         level=f"{100 * level:g}%",
         has_spread=fit.posterior.has_spread,
         shown_rows=SHOWN_ROWS,
@@ -100,7 +106,9 @@ def report_of(fit: Fit, level: float, held_out: dict[str, Any]) -> str:
     )
 
 
-def _or_why(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+def _or_why(
+    function: Callable[Arguments, Result], *arguments: Arguments.args, **options: Arguments.kwargs
+) -> Result | str:
     """The result, or the reason that this fit has none."""
     try:
         return function(*arguments, **options)
@@ -108,7 +116,7 @@ def _or_why(function: Callable[..., Any], *arguments: Any, **options: Any) -> An
         return as_flags(str(error))
 
 
-def _coefficients(fit: Fit, summary: Any, level: float) -> Grid:
+def _coefficients(fit: Fit, summary: pd.DataFrame, level: float) -> Grid:
     beside = _or_why(compare_ols, fit, level)
     if isinstance(beside, str):
         terms = summary.index.isin([*fit.model.labels("coef"), "intercept"])
@@ -118,11 +126,11 @@ def _coefficients(fit: Fit, summary: Any, level: float) -> Grid:
     return _grid(table, beside.attrs["notes"])
 
 
-def _scores(fit: Fit, held_out: dict[str, Any]) -> Grid:
+def _scores(fit: Fit, held_out: Settings) -> Grid:
     return _grid(fit.score(**held_out).to_frame("held-out rows").T, [])
 
 
-def _grid(table: Any, notes: list[str]) -> Grid:
+def _grid(table: pd.DataFrame, notes: list[str]) -> Grid:
     def text(column: str, value: float) -> str:
         form = "{:.1%}" if column.startswith("coverage") else FORMATS.get(column)
         shown = form.format(value) if form and np.isfinite(value) else words.number(value)
@@ -135,44 +143,45 @@ def _grid(table: Any, notes: list[str]) -> Grid:
     return Grid([HEADINGS.get(name, name) for name in table], rows, notes)
 
 
-def _pictures(fit: Fit, level: float, held_out: dict[str, Any]) -> dict[str, list[Picture | str]]:
+def _pictures(fit: Fit, level: float, held_out: Settings) -> dict[str, list[Picture | str]]:
     """By section. A plot that this kind of fit lacks is left out."""
     import matplotlib
 
     matplotlib.use("Agg")  # the command needs no display
     from bayeslin import plot
 
-    posterior, has_rows = fit.posterior, fit.model.design.has_rows
-    some = has_rows or bool(held_out)
-    which = "held-out" if held_out else "training"
-    wanted: list[tuple[str, Any, Any, dict[str, Any], str]] = [
-        ("coefficients", fit.model.kind == "linear" and fit.names, plot.coef, {"level": level},
-         "The effect of one sd of each column, so that different units can be compared."),
-        ("predictions", some, plot.predictive, held_out | {"level": level},
-         f"The predictions and the {which} rows."),
-        ("predictions", some, plot.ppc, held_out,
-         f"Data simulated from the model should be spread as the {which} rows are."),
-        ("predictions", some and posterior.has_spread, plot.calibration, held_out,
-         f"Intervals should hold the {which} rows as often as they claim to."),
-        ("checks", has_rows, plot.residuals, {},
-         "What the model leaves unexplained should show no pattern."),
-        ("convergence", fit.is_mcmc, plot.trace, {},
-         "Chains that agree overlap, and look like noise."),
-    ]  # fmt: skip
-    found: dict[str, list[Picture | str]] = {section: [] for section, *_ in wanted}
-    for section, applies, draw, options, caption in wanted:
-        if applies:
-            axes = _or_why(draw, fit, **options)
-            found[section].append(axes if isinstance(axes, str) else _picture(axes, caption))
-    if not some:
+    sections = ("coefficients", "predictions", "checks", "convergence")
+    found: dict[str, list[Picture | str]] = {section: [] for section in sections}
+
+    def add(section: str, caption: str, draw: Callable[..., object], **options: object) -> None:
+        axes = _or_why(draw, fit, **options)
+        found[section].append(axes if isinstance(axes, str) else _picture(axes, caption))
+
+    has_rows, rows = fit.model.design.has_rows, "held-out rows" if held_out else "training rows"
+    if "coef" in fit.model.parameters and fit.names:
+        caption = "The effect of one sd of each column, so that different units can be compared."
+        add("coefficients", caption, plot.coef, level=level)
+    if has_rows or held_out:
+        caption = f"The predictions and the {rows}."
+        add("predictions", caption, plot.predictive, level=level, **held_out)
+        caption = f"Data simulated from the model should be spread as the {rows} are."
+        add("predictions", caption, plot.ppc, **held_out)
+        if fit.posterior.has_spread:
+            caption = f"Intervals should hold the {rows} as often as they claim to."
+            add("predictions", caption, plot.calibration, **held_out)
+    else:
         found["predictions"].append(f"{NO_ROWS} Give --held-out to plot other rows.")
+    if has_rows:
+        add("checks", "What the model leaves unexplained should show no pattern.", plot.residuals)
+    if fit.is_mcmc:
+        add("convergence", "Chains that agree overlap, and look like noise.", plot.trace)
     return found
 
 
-def _picture(axes: Any, caption: str) -> Picture:
+def _picture(axes: object, caption: str) -> Picture:
     import matplotlib.pyplot as plt
 
-    figure, png = np.ravel(axes)[0].get_figure(root=True), io.BytesIO()
+    figure, png = np.array(axes).flat[0].get_figure(root=True), io.BytesIO()
     figure.set_dpi(DPI)
     figure.canvas.print_png(png, metadata={"Software": None})  # savefig would draw it twice
     plt.close(figure)

@@ -3,10 +3,11 @@
 import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+
+import pandas as pd
 
 from bayeslin import api, methods
-from bayeslin.catalog import resolve_likelihood, resolve_prior
+from bayeslin.catalog import TERMS, resolve_likelihood, resolve_prior
 from bayeslin.cli.config import Settings, names_in
 from bayeslin.data.design import check_missing
 from bayeslin.data.formula.parsing import check_formula, parse
@@ -32,8 +33,9 @@ class Variables:
     ignored: tuple[str, ...]
     needed: tuple[str, ...]
     removed: tuple[str, ...]  # named only to be left out, as in y ~ . - id
+    special_terms: tuple[str, ...] = ()
 
-    def table(self, frame: Any) -> Any:
+    def table(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The frame with each column that the formula names, and none that is ignored."""
         for name in filter(None, (self.response, self.weights, self.counts)):
             cells = frame[name].dropna() if frame[name].dtype.kind == "O" else frame[name].iloc[:0]
@@ -46,7 +48,7 @@ class Variables:
             frame = frame.reindex(columns=[*frame, *unread])
         return frame.drop(columns=list(self.ignored), errors="ignore") if self.ignored else frame
 
-    def arguments(self, frame: Any) -> dict[str, Any]:
+    def arguments(self, frame: pd.DataFrame) -> Settings:
         """For `bayeslin.fit`."""
         frame = self.table(frame)
         given = {"X": self.formula, "data": frame} if self.formula else {"X": frame}
@@ -70,16 +72,20 @@ def variables_of(settings: Settings, names: Sequence[str]) -> Variables:
     if both := set(roles) & set(ignored):
         raise InputError(f"The column {both.pop()!r} is both used and ignored. Choose one.")
     needed = kept = [name for name in names if name not in ignored]
+    specials: tuple[str, ...] = ()
     if formula:
-        check_formula(formula, kept)
-        parsed = parse(formula, kept, roles)
-        parts = [part.expression for term in parsed.terms for part in term]
+        check_formula(formula, kept, TERMS)
+        parsed = parse(formula, kept, roles, special=TERMS)
+        specials = tuple(call.label for call in parsed.specials)
+        parts = [part.expression for part in parsed.parts]
         used = {*roles, *(name for e in [parsed.response, *parts] if e for name in e.columns)}
         needed = [name for name in kept if name in used]
     missing = settings.get("missing", "raise")
     check_missing(missing)
     removed = tuple(name for name in set(kept).difference(needed) if name in (formula or ""))
-    return Variables(formula, response, weights, counts, missing, ignored, tuple(needed), removed)
+    return Variables(
+        formula, response, weights, counts, missing, ignored, tuple(needed), removed, specials
+    )
 
 
 def require_columns(wanted: Sequence[str], names: Sequence[str]) -> None:
@@ -88,15 +94,13 @@ def require_columns(wanted: Sequence[str], names: Sequence[str]) -> None:
             raise InputError(unknown("column", name, names))
 
 
-def model_of(settings: Settings) -> dict[str, Any]:
+def model_of(settings: Settings) -> Settings:
     """The keywords of `bayeslin.fit` that say nothing of the table."""
-    model = {key: _value(key, settings[key]) for key in PASSED if key in settings}
-    for key, resolve in (("prior", resolve_prior), ("likelihood", resolve_likelihood)):
-        if isinstance(given := settings.get(key), dict):
-            name = next((IMPLIED[keyword] for keyword in given if keyword in IMPLIED), "normal")
-            given = {"name": name} | _table(given)
-        if given is not None:
-            model[key] = resolve(given)
+    model: Settings = {key: _value(key, settings[key]) for key in PASSED if key in settings}
+    if (prior := settings.get("prior")) is not None:
+        model["prior"] = resolve_prior(_prior(prior) if isinstance(prior, dict) else prior)
+    family = settings.get("likelihood", "normal")
+    model["likelihood"] = resolve_likelihood(_named(family) if isinstance(family, dict) else family)
     if str(model.get("method")).strip().lower() != "gp":  # which `fit` explains
         model["method"] = canonical("method", model.get("method", "auto"), methods.NAMES)
     options = settings.get("options", {})
@@ -105,11 +109,35 @@ def model_of(settings: Settings) -> dict[str, Any]:
     return model | options
 
 
-def _table(table: dict[str, Any]) -> dict[str, Any]:
+def _prior(table: Settings) -> Settings:
+    """The table for `resolve_prior`. If it has only priors by name, the rest have the default."""
+    rest = dict(table)
+    named = rest.pop("by_name", {})
+    if not isinstance(named, dict):
+        raise InputError(
+            f"prior.by_name must be a table of terms or columns, but it is {named!r}. "
+            'Under [prior.by_name], write a line such as age = "weak".'
+        )
+    for column, prior in named.items():
+        if isinstance(prior, dict) and "name" not in prior:
+            raise InputError(
+                f"The prior on {column!r} has no name. "
+                'Give one, as in { name = "normal", scale = 10 }.'
+            )
+    return _named(rest or {"name": "default"}) | {"by_name": named}
+
+
+def _named(table: Settings) -> Settings:
+    """The table with the name that its keywords imply, unless it has its own."""
+    name = next((IMPLIED[keyword] for keyword in table if keyword in IMPLIED), "normal")
+    return {"name": name} | _table(table)
+
+
+def _table(table: Settings) -> Settings:
     return {key: _value(key, value) for key, value in table.items()}
 
 
-def _value(key: str, value: Any) -> Any:
+def _value(key: str, value: object) -> object:
     """A table is a kernel where one belongs, and otherwise a hyperparameter's prior."""
     if isinstance(value, list):
         return [_value(key, item) for item in value]

@@ -1,7 +1,7 @@
 """A fit in plain sentences, for a reader who did not make it."""
 
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,25 +9,11 @@ from bayeslin.data.encoding import Encoder
 from bayeslin.data.formula.factors import Factor, Numeric
 from bayeslin.errors import Doubt, counted, listing
 from bayeslin.inference.engines.convergence import WORST_R_HAT
+from bayeslin.model.families.noise import Noise
+from bayeslin.model.linear import LinearModel
 from bayeslin.results.fit import Fit
+from bayeslin.results.summary import Table
 
-PRIORS = {
-    "Flat": "The prior is flat: it prefers no coefficient to any other.",
-    "Normal": "A normal prior (ridge) pulls every coefficient a little towards {centre}, which "
-    "guards against reading too much into noise.",
-    "Laplace": "A Laplace prior (lasso) pulls weak coefficients close to {centre}, and lets a few "
-    "strong ones stand.",
-    "ElasticNet": "An elastic net prior pulls weak coefficients close to {centre}, and shares an "
-    "effect among columns that move together.",
-    "Horseshoe": "A horseshoe prior expects most coefficients to be almost zero, and leaves the "
-    "few strong ones nearly as they are.",
-    "GP": "A Gaussian process prior prefers smooth curves, and fixes no shape beforehand.",
-}
-NOISE = {
-    "NormalNoise": "normal noise",
-    "StudentT": "Student's t noise, whose heavy tails make outliers count for little",
-    "Huber": "Huber noise, which limits the pull of an outlier",
-}
 METHODS = {
     "conjugate": "The posterior was computed exactly.",
     "nuts": "The posterior was sampled by the No-U-Turn sampler.",
@@ -43,7 +29,7 @@ MAX_EFFECTS = 5
 Change = tuple[str, bool]  # what changes, and whether it is a number or a level
 
 
-def number(value: Any, digits: int = 4) -> str:
+def number(value: float, digits: int = 4) -> str:
     """A few significant digits, with no exponent for everyday sizes.
 
     >>> [number(x) for x in (123456.7, 0.0123456, 2e-9, np.nan)]
@@ -55,44 +41,81 @@ def number(value: Any, digits: int = 4) -> str:
 
 
 def the_model(fit: Fit) -> list[str]:
-    model, encoder, count = fit.model, fit.model.design.encoder, len(fit.names)
-    form = "a smooth function" if model.kind == "gp" else "a weighted sum"
-    form = f"{form} of {counted(count, 'column')}" if count else "a constant"
-    noise = NOISE.get(type(model.likelihood).__name__, "noise")
-    centre = "zero" if getattr(model.prior, "loc", None) is None else "its stated value"
-    prior = PRIORS.get(type(model.prior).__name__, "").format(centre=centre)
-    if components := model.prior.principal_components:
-        prior = f"Only the first {components} principal directions of the columns are used."
-    if free := getattr(model.prior, "free", ()):
-        prior += f" It leaves these alone: {', '.join(map(str, free))}."
-    if wide := getattr(model, "wide_names", ()):
-        prior += f" These effects are too large for that, so it spares them: {listing(wide)}."
-    learned = "The prior's strength was learned from the data." if "tau" in model.hypers else ""
-    return [
-        f"The model takes {encoder.response} to be {form}, plus {noise}. It was fitted to "
-        f"{model.n:,.0f} rows. The noise has a scale (sigma) of {number(fit.sigma, 3)}.",
-        f"{prior} {learned * ('tau' not in model.fixed)}",
-        APPROXIMATED if _is_approximate(fit) else METHODS.get(fit.method, ""),
-    ]
+    """A paragraph each on the likelihood, the priors and the method."""
+    model = fit.model
+    priors = _linear_priors(model) if isinstance(model, LinearModel) else [model.prior.in_words()]
+    if "tau" in model.learned:
+        priors.append("The prior's strength was learned from the data.")
+    method = APPROXIMATED if _is_approximate(fit) else METHODS.get(fit.method, "")
+    return [_likelihood(fit), " ".join(priors), method]
+
+
+def _likelihood(fit: Fit) -> str:
+    model, encoder, family = fit.model, fit.model.design.encoder, fit.model.likelihood
+    form = "a weighted sum" if "coef" in model.parameters else "a smooth function"
+    form = f"{form} of {counted(len(fit.names), 'column')}" if fit.names else "a constant"
+    form += "".join(f", plus {special.label}" for special in encoder.specials)
+    fitted = f"It was fitted to {model.n:,.0f} rows."
+    if not isinstance(family, Noise):
+        return (
+            f"The model gives {encoder.response} the likelihood {type(family).__name__}, whose "
+            f"linear predictor is {form}. {fitted}"
+        )
+    return (
+        f"The model takes {encoder.response} to be {form}, plus {family.in_words}. {fitted} "
+        f"The noise has a scale (sigma) of {number(fit.sigma, 3)}."
+    )
+
+
+def _linear_priors(model: LinearModel) -> list[str]:
+    encoder, rest = model.design.encoder, model.prior.rest
+    sentences, others = [], set(range(len(encoder.names)))
+    if named := model.prior.by_name(encoder):
+        priors = "; ".join(f"{each.name} ~ {each.prior}" for each in named)
+        sentences.append(f"These have priors of their own: {priors}.")
+        others.difference_update(*(each.columns for each in named))
+        if not others:
+            return sentences
+        sentences.append("The other coefficients share one prior.")
+    sentences.append(rest.in_words())
+    if not rest.is_flat and (free := others.intersection(rest.flat_columns(encoder))):
+        sentences.append(f"It leaves these alone: {', '.join(_names_of(free, encoder))}.")
+    if wide := model.wide_names:
+        sentences.append(
+            f"These effects are too large for that, so it spares them: {listing(wide)}."
+        )
+    return sentences
+
+
+def _names_of(columns: set[int], encoder: Encoder) -> list[str]:
+    """A term's name stands for all of its columns."""
+    names = []
+    for term, own in encoder.terms().items():
+        is_whole = columns.issuperset(own)
+        names += [term] if own and is_whole else [encoder.names[j] for j in own if j in columns]
+    return names
 
 
 def _is_approximate(fit: Fit) -> bool:
     return fit.method == "svi" and fit.posterior.has_draws
 
 
-def main_effects(fit: Fit, summary: Any) -> list[str]:
+def main_effects(fit: Fit, summary: Table) -> list[str]:
     """The largest effects for one sd of their column, among those whose sign is clear."""
-    if fit.model.kind != "linear" or not fit.names or "intercept" in fit.model.fixed:
+    model = fit.model
+    if not (isinstance(model, LinearModel) and model.is_line_plus_noise):
+        return []  # a coefficient is then not all of the change in the response
+    if not fit.names or not model.intercept.is_present:
         return []  # without an intercept, a level's coefficient is no difference
-    encoder, found = fit.model.design.encoder, []
+    encoder, found = model.design.encoder, []
     changes = _changes(encoder)
-    table = summary.loc[fit.model.labels("coef")].reset_index(drop=True).loc[list(changes)]
+    table = summary.loc[model.labels("coef")].reset_index(drop=True).loc[list(changes)]
     clear = table.lower * table.upper > 0 if "lower" in table else table.estimate != 0
     order = table.per_sd[clear].abs().sort_values(ascending=False).index[:MAX_EFFECTS]
     for j, row in table.loc[order].iterrows():
         (change, is_numeric), step = changes[j], 1
         if is_numeric:  # one unit says little of a column that runs to thousands
-            step = 10 ** int(np.log10(max(fit.model.scaling.sd[j] / 10, 1)))
+            step = 10 ** int(np.log10(max(model.scaling.sd[j] / 10, 1)))
             change = f"A rise of {step:,} in {change}"
         ends = sorted(step * np.abs([row.lower, row.upper])) if "lower" in table else []
         interval = f" ({' to '.join(number(end, 3) for end in ends)})" if ends else ""
@@ -128,7 +151,7 @@ class Convergence(NamedTuple):
     sentences: list[str]
 
 
-def convergence(fit: Fit, summary: Any) -> Convergence:
+def convergence(fit: Fit, summary: Table) -> Convergence:
     """A method that has a complaint leaves it among the fit's notes."""
     complaints = [note for note in fit.posterior.notes if isinstance(note, Doubt)]
     if fit.method in ("conjugate", "ols"):
@@ -140,9 +163,9 @@ def convergence(fit: Fit, summary: Any) -> Convergence:
     return Convergence(bool(complaints), [found, *complaints])
 
 
-def _the_chains(fit: Fit, summary: Any) -> str:
+def _the_chains(fit: Fit, summary: Table) -> str:
     chains = fit.posterior.chains
-    count, draws = chains.values["sigma"].shape[:2]
+    count, draws = chains.shape
     diverged = int(np.sum(chains.stats.get("diverging", 0)))
     r_hat = summary.r_hat.max()
     agreement = (

@@ -66,6 +66,9 @@ class GP(Prior):
                 "A few hundred are usually enough."
             )
 
+    def in_words(self) -> str:
+        return "A Gaussian process prior prefers smooth curves, and fixes no shape beforehand."
+
 
 @dataclass(frozen=True, eq=False)
 class GPModel(Model):

@@ -24,7 +24,9 @@ MAX_POINTS, EXTREMES, MAX_NAMED = 2000, 20, 3
 RESIDUAL = "standardized residual"
 
 
-def residuals(fit: Fit, *, show: str | Iterable[str] = tuple(PANELS), ax: Axes | None = None) -> np.ndarray:
+def residuals(
+    fit: Fit, *, show: str | Iterable[str] = tuple(PANELS), ax: Axes | None = None
+) -> np.ndarray:
     """Plot the standardized residuals in the ways that show a broken assumption.
 
     The line through the points averages every row, also where only some are drawn. Rows far

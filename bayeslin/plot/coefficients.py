@@ -56,7 +56,9 @@ def coef(
         np.arange(count) if columns is None else design.encoder.positions(style.listed(columns))
     )
     if most is None:
-        room = MAX_SHOWN if ax is None else style.extent(style.axes(ax))[1] / style.points(None) / 1.3
+        room = (
+            MAX_SHOWN if ax is None else style.extent(style.axes(ax))[1] / style.points(None) / 1.3
+        )
         most = int(np.clip(room, 1, MAX_SHOWN))
     shown = wanted if len(wanted) <= whole("most", most) else largest(fit, wanted)[:most]
     unit = model.scaling.sd if flag("per_sd", per_sd) else 1

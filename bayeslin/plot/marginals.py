@@ -17,7 +17,6 @@ from bayeslin.model.namespace import Values
 from bayeslin.model.terms.coefficients import Coefficients, on_basis
 from bayeslin.plot.parameters import Element, model_with_columns
 from bayeslin.plot.smoothing import bandwidth
-from bayeslin.checks.inputs import require_linear
 from bayeslin.results.fit import Fit
 
 PRIOR_DRAWS = 1000
@@ -40,7 +39,7 @@ class OneOf(Distribution):
         every = self.each.log_prob(x[inside][:, None])
         logs[inside] = every[:, self.position if every.shape[1] > 1 else 0]
         if not self.each.is_normalized:
-            logs -= integrate(self.each.log_prob, x.mean(), lower, upper).log_integral
+            logs -= integrate(self.each.log_prob, x[inside].mean(), lower, upper).log_integral
         return logs
 
 
@@ -79,7 +78,7 @@ class CoefficientPrior(Distribution):
 
 
 @dataclass(frozen=True, eq=False)
-class Smoothed(Distribution):
+class FromDraws(Distribution):
     """A prior that is known only by its draws. Positive draws are smoothed as logarithms."""
 
     draws: np.ndarray
@@ -100,9 +99,8 @@ class Marginals:
 
     @cached_property
     def draws(self) -> Values:
-        model, self.has_drawn = require_linear(self.fit).model, True
-        rng = np.random.default_rng(0)
-        return model.definition.draw_prior(PRIOR_DRAWS, rng, model.typical_values())
+        self.has_drawn = True
+        return self.fit.model.draw_prior(PRIOR_DRAWS, np.random.default_rng(0))
 
     def of(self, element: Element) -> Distribution:
         if element.is_coefficient:
@@ -111,7 +109,7 @@ class Marginals:
         if prior is not None and not is_fixed(prior):
             return OneOf(prior, element.position) if prior.is_proper else prior
         draws = self.draws[element.parameter.name].reshape(PRIOR_DRAWS, -1)[:, element.position]
-        return Smoothed(draws, element.is_positive) if np.ptp(draws) else Flat()
+        return FromDraws(draws, element.is_positive) if np.ptp(draws) else Flat()
 
     def _of_coefficient(self, column: int) -> Distribution:
         term = model_with_columns(self.fit).coefficients

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayeslin.checks.inputs import require, require_linear
+from bayeslin.checks.inputs import linear_model, require
 from bayeslin.errors import InputError, unknown
 from bayeslin.model.linear import LinearModel
 from bayeslin.model.parameters import Parameter
@@ -59,7 +59,7 @@ def elements_of(fit: Fit, names: str | Iterable[str] | None) -> list[Element]:
 
 def model_with_columns(fit: Fit) -> LinearModel:
     """The fit's model, if it has coefficients to plot."""
-    model = require_linear(fit).model
+    model = linear_model(fit)
     if not fit.names:
         raise InputError("This fit has no columns, so there is nothing to plot. Use summary.")
     return model

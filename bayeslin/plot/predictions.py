@@ -63,7 +63,10 @@ def predictive(
     x, shown, ax = _along(fit, rows, X), some(len(rows), MAX_POINTS), style.axes(ax)
     label = "data" if X is None else "held-out data"
     ax.scatter(x[shown], rows.y[shown], color=INK, label=label, zorder=2, **style.dots(len(shown)))
-    weight, note = np.average(rows.weights, weights=rows.counts), style.subsample_note(len(shown), len(rows))
+    weight, note = (
+        np.average(rows.weights, weights=rows.counts),
+        style.subsample_note(len(shown), len(rows)),
+    )
     return _curve(fit, np.append(reach, x), weight, level, ax, note)
 
 

@@ -18,7 +18,9 @@ from bayeslin.results.fit import Fit
 MAX_SHOWN = 9
 
 
-def prior_posterior(fit: Fit, names: str | Iterable[str] | None = None, *, ax: Axes | None = None) -> np.ndarray:
+def prior_posterior(
+    fit: Fit, names: str | Iterable[str] | None = None, *, ax: Axes | None = None
+) -> np.ndarray:
     """Plot the prior and the posterior of a few parameters, a panel each.
 
     A coefficient's prior is averaged over the priors of tau and sigma. For a fit without

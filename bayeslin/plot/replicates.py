@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import PercentFormatter
 
-from bayeslin.checks.inputs import copies, require_linear, thinned
+from bayeslin.checks.inputs import copies, linear_model, thinned
 from bayeslin.data.rows import Rows
 from bayeslin.errors import whole
 from bayeslin.plot import style
@@ -71,7 +71,7 @@ def _simulated(fit: Fit, rows: Rows, draws: int) -> tuple[np.ndarray, str]:
     """The data sets, (draws, rows), and what their label should add."""
     posterior, rng = fit.posterior, np.random.default_rng([fit.seed, 1])
     if isinstance(posterior, Point):
-        response = require_linear(fit).model.definition.response(posterior.estimates, rows)
+        response = linear_model(fit).definition.response(posterior.estimates, rows)
         return response.draw(rng, (min(draws, 1000), len(rows))), ", at the estimate"
     few = thinned(posterior, draws) if posterior.has_draws else posterior
     return few.sample(with_unseen_variance(posterior, rows), True, rng)[:draws], ""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from matplotlib.axes import Axes
 
-from bayeslin.checks.inputs import require, require_linear
+from bayeslin.checks.inputs import linear_model, require
 from bayeslin.errors import InputError, UnsupportedError, counted
 from bayeslin.gaussian.objective import objective_of
 from bayeslin.inference.map import solve
@@ -22,7 +22,13 @@ ROUNDING = 1e-15  # of the objective's first value: a smaller gap is rounding er
 MAX_MARKED = 60
 
 
-def descent(fits: Fit | Mapping[str, Fit], columns: Column | Iterable[Column] | None = None, *, show: str | None = None, ax: Axes | None = None) -> Axes:
+def descent(
+    fits: Fit | Mapping[str, Fit],
+    columns: Column | Iterable[Column] | None = None,
+    *,
+    show: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Plot how optimizers approach the mode. Each fit needs `history=True`.
 
     Parameters
@@ -59,7 +65,7 @@ def descent(fits: Fit | Mapping[str, Fit], columns: Column | Iterable[Column] | 
         is_plane = "coef" in first.model.parameters and len(first.names) == 2
         show = "steps" if columns is not None or is_plane else "objective"
     is_steps = style.choice(show, ("steps", "objective")) == "steps"
-    if is_steps and any(require_linear(fit).names != first.names for fit in named.values()):
+    if is_steps and len({linear_model(fit).design.encoder.names for fit in named.values()}) > 1:
         raise InputError("The fits have different columns. Compare them with show='objective'.")
     pair = pair_of(first, columns) if is_steps else np.empty(0, dtype=int)
     ax = style.axes(ax, (5.6, 5.2) if is_steps else (6.4, 4.4))
@@ -67,7 +73,11 @@ def descent(fits: Fit | Mapping[str, Fit], columns: Column | Iterable[Column] | 
     for i, (name, fit) in enumerate(named.items()):
         count = len(fit.history.objective) - 1
         route = fit.history.coef[:, pair].T if is_steps else (np.arange(count + 1), _gaps(fit))
-        look: style.Look = {"color": COLOURS[i % len(COLOURS)], "ls": DASHES[i % len(DASHES)], "lw": 1.3}
+        look: style.Look = {
+            "color": COLOURS[i % len(COLOURS)],
+            "ls": DASHES[i % len(DASHES)],
+            "lw": 1.3,
+        }
         (line,) = ax.plot(*route, marker="o", ms=3, markevery=slice(MAX_MARKED), **look)
         steps = counted(count, "step")
         entries.append((line, f"{style.literal(name)}, {steps}" if name != "" else steps))

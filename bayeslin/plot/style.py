@@ -34,7 +34,13 @@ def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.4)) -> Axes:
     return panels(ax, 1, 1, size)[0]
 
 
-def panels(ax: Axes | None, count: int, across: int, size: tuple[float, float], width_ratios: Sequence[float] | None = None) -> np.ndarray:
+def panels(
+    ax: Axes | None,
+    count: int,
+    across: int,
+    size: tuple[float, float],
+    width_ratios: Sequence[float] | None = None,
+) -> np.ndarray:
     """The user's axes, or a new figure of `count` axes of this size, as a flat array."""
     if ax is not None:
         if not isinstance(ax, Axes):

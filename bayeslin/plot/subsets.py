@@ -38,7 +38,13 @@ def selection(found: "Selection | Fit", *, ax: Axes | None = None) -> Axes:
     sizes = table.index.to_numpy()
     ax = style.axes(ax, (6.4, 1.5 + 0.24 * min(len(table), MAX_STEPS)))
     ax.axvline(0, color=GREY, lw=0.8)
-    look: style.Look = {"fmt": "o-", "color": BLUE, "ms": 4, "lw": 1, "label": "loss and its standard error"}
+    look: style.Look = {
+        "fmt": "o-",
+        "color": BLUE,
+        "ms": 4,
+        "lw": 1,
+        "label": "loss and its standard error",
+    }
     ax.errorbar(table["loss"], sizes, xerr=table["se"], **look)
     ax.axhline(found.size, color=RED, lw=1, ls="--", label=f"suggested size, {found.size}")
     labels = [f"{k}. {style.literal(table['added'][k])}" if k else "no columns" for k in sizes]

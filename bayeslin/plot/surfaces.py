@@ -21,7 +21,9 @@ REACH = 3.0  # standard errors of the likelihood that the window shows
 FARTHEST_CENTRE = 6.0  # the prior's centre is in the window if it is within this many of them
 
 
-def contours(fit: Fit, columns: Column | Iterable[Column] | None = None, *, ax: Axes | None = None) -> Axes:
+def contours(
+    fit: Fit, columns: Column | Iterable[Column] | None = None, *, ax: Axes | None = None
+) -> Axes:
     """Plot the likelihood, the prior and the posterior of two coefficients.
 
     The bold contours of the likelihood and the prior touch at the posterior's mode: under the
@@ -91,7 +93,15 @@ def _lines(colour: str, width: float, dashes: str = "-") -> style.Look:
     return {"colors": colour, "linewidths": width, "linestyles": dashes}
 
 
-def _through(ax: Axes, u: np.ndarray, v: np.ndarray, logs: np.ndarray, level: float, colour: str, ls: str = "-") -> None:
+def _through(
+    ax: Axes,
+    u: np.ndarray,
+    v: np.ndarray,
+    logs: np.ndarray,
+    level: float,
+    colour: str,
+    ls: str = "-",
+) -> None:
     if logs.min() < level < logs.max():
         ax.contour(u, v, logs, [level], **_lines(colour, 1.8, ls))
 

@@ -14,7 +14,13 @@ from bayeslin.cli.config import settings_of
 from bayeslin.cli.specification import model_of
 
 CONFIGS = Path(__file__).parents[2] / "configs"
-EXAMPLES = {"lasso": "nuts", "ridge": "conjugate", "elastic_net": "svi", "gp": "map"}
+EXAMPLES = {
+    "lasso": "nuts",
+    "ridge": "conjugate",
+    "elastic_net": "svi",
+    "gp": "map",
+    "by_name": "conjugate",
+}
 START = 'data = "houses.csv"\nresponse = "price"\n'
 
 
@@ -70,13 +76,56 @@ def test_a_table_is_a_hyperparameters_prior_and_a_model_may_replace_the_prior():
         "intercept={name='normal', loc=5}",
     ]
     model = model_of(settings_of(None, changes))
-    assert (type(model["sigma"]), model["sigma"].scale) == (dist.HalfNormal, 3)
-    assert (type(model["intercept"]), model["intercept"].loc) == (dist.Normal, 5)
-    assert isinstance(model["prior"].kernel.leaves()[1].variance, dist.Gamma)
+    assert repr(model["sigma"]) == "HalfNormal(3)"
+    assert repr(model["intercept"]) == "Normal(5, 1)"
+    assert repr(model["prior"].kernel.leaves()[1].variance) == "Gamma(2, 1)"
     assert settings_of(None, ["prior.name=flat"], penalty=3.0)["prior"] == {"name": "flat"}
 
 
+def test_priors_by_name_give_the_fit_that_python_does(run, houses):
+    Path("a.toml").write_text(
+        START + 'method = "svi"\n[options]\nguide = "full"\n[prior]\nname = "laplace"\n'
+        '[prior.by_name]\narea = { name = "normal", loc = 2, scale = 0.1 }\n'
+        'rooms = { name = "HalfNormal", scale = 2 }\n"district[T.west]" = "flat"\n'
+    )
+    table = run("fit a.toml --summary -").table(index_col="parameter")
+    named = {"area": bl.Normal(loc=2, scale=0.1), "rooms": dist.HalfNormal(2.0)}
+    prior = named | {"district[T.west]": "flat", ...: "laplace"}
+    expected = bl.fit(houses, "price", prior=prior, method="svi", guide="full").summary()
+    assert_allclose(table, expected)
+
+
+NAMED = "--set prior.by_name.area.name=normal --set prior.by_name.area.scale=0.5"
+AREA = {"area": bl.Normal(scale=0.5)}
+PRIORS = {
+    "--prior weak": "weak",
+    "--set prior.by_name.rooms=flat": {"rooms": "flat"},
+    f"--prior weak {NAMED}": AREA | {...: "weak"},
+    f"{NAMED} --set prior.by_name.rooms=weak": AREA | {"rooms": "weak"},
+    f"--penalty 9 {NAMED}": AREA | {...: bl.Normal(penalty=9)},
+    "--free area": bl.Normal(free="area"),
+}
+
+
+@pytest.mark.parametrize(("flags", "prior"), PRIORS.items(), ids=list(PRIORS))
+def test_flags_give_the_prior_that_python_does(run, houses, flags, prior):
+    table = run(f"fit houses.csv -y price --sigma 20 {flags} --summary -").table(index_col=0)
+    assert_allclose(table, bl.fit(houses, "price", prior=prior, sigma=20).summary())
+
+
+def test_a_column_called_name_or_formula_replaces_no_other_prior():
+    columns = ["response", "name", "formula"]
+    settings = settings_of(None, [f"prior.by_name.{column}=flat" for column in columns])
+    assert list(model_of(settings)["prior"].named) == columns
+
+
 MISTAKES = {
+    '[prior.by_name]\naera = "weak"': "Did you mean 'area'?",
+    '[prior.by_name]\narea = { name = "normal" }': 'as in { name = "normal", scale = 10 }',
+    '[prior.by_name]\narea = { name = "normal", loc = 3 }': "so it needs scale",
+    "[prior.by_name]\narea = { scale = 3 }": "The prior on 'area' has no name",
+    '[prior.by_name]\narea = { name = "HalfNormel" }': "Did you mean 'HalfNormal'?",
+    '[prior]\nby_name = "area"': "must be a table of terms or columns",
     'methd = "nuts"': "Unknown key 'methd'. Did you mean 'method'?",
     '[file]\nseperator = ";"': "Did you mean 'separator'?",
     "[prior]\npenalti = 1": "Did you mean 'penalty'?",

@@ -95,6 +95,7 @@ KINDS = {
     "--prior lasso --method map": "The answer comes from an optimizer. It converged.",
     "--prior gp": "A Gaussian process has no coefficients.",
     "--likelihood huber --method mle": "Huber noise",
+    "--prior weak": "A weak prior rules out only absurdly large effects",
     "--no-rows": "The assumptions were not checked. The fit holds no training rows",
     "--prior lasso --method map --solver proximal --set options.max_iter=1": "do not rely on",
 }
@@ -113,6 +114,16 @@ def test_a_sampler_that_has_not_converged_is_the_first_thing_said(run, houses, s
     text = Page(result.stdout).text
     assert text.index("do not rely on") < text.index("The model takes")
     assert "4 chains of 10 draws" in text
+
+
+def test_the_words_tell_each_prior_by_name_from_that_of_the_rest(houses):
+    named = {"area": bl.Normal(loc=3, scale=1), ...: bl.Normal(free="district")}
+    priors = words.the_model(bl.fit(houses, "price", prior=named, sigma=20))[1]
+    assert priors.startswith("These have priors of their own: area ~ Normal(scale=1.0, loc=3.0).")
+    assert "a little towards zero" in priors
+    assert "It leaves these alone: district. " in priors
+    alone = bl.fit("price ~ area", data=houses, prior={"area": "flat"})
+    assert words.the_model(alone)[1] == "These have priors of their own: area ~ flat."
 
 
 def test_the_effect_of_a_column_in_thousands_is_for_a_round_step(houses):

@@ -32,6 +32,7 @@ class Huber(Noise):
     Huber(delta=1.345)
     """
 
+    in_words: ClassVar[str] = "Huber noise, which limits the pull of an outlier"
     holds_sigma: ClassVar[bool] = True
     is_log_concave: ClassVar[bool] = True
 

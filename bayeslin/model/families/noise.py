@@ -24,6 +24,7 @@ class Noise(Family):
     Such a family has a sigma, and the Gaussian accelerator can fit it by reweighting the rows.
     """
 
+    in_words: ClassVar[str] = "noise"  # for the reader of a report
     holds_sigma: ClassVar[bool] = False  # whether sigma is by default set first, and then fixed
     is_log_concave: ClassVar[bool] = False  # if so it has one mode, and no row's pull fades
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 class NormalNoise(Noise):
     """The density `exp(-z^2 / 2)`: maximizing it is least squares."""
 
+    in_words: ClassVar[str] = "normal noise"
     is_normal: ClassVar[bool] = True
     is_log_concave: ClassVar[bool] = True
 

@@ -1,7 +1,7 @@
 """Student-t noise."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -33,6 +33,8 @@ class StudentT(Noise):
     >>> StudentT(df=4)
     StudentT(df=4.0)
     """
+
+    in_words: ClassVar[str] = "Student's t noise, whose heavy tails make outliers count for little"
 
     df: Hyper | None = None
 

@@ -19,6 +19,10 @@ Column = int | str  # a position, or the name of a column or of a term
 class Prior(Stated):
     """The base of every prior: on the coefficients, or on the whole regression function."""
 
+    def in_words(self) -> str:
+        """What it does, in a sentence for the reader of a report."""
+        return f"The prior is {self}."
+
     def __repr__(self) -> str:
         given: list[Any] = [(f, getattr(self, f.name)) for f in fields(self) if f.init]
         shown = [f"{f.name}={v!r}" for f, v in given if not np.array_equal(v, f.default)]

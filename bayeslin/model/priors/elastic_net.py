@@ -73,6 +73,23 @@ class ElasticNet(Scaled):
             return placed
         return placed._replace(density=self.density("penalty", self.penalty), hypers={})
 
+    def in_words(self) -> str:
+        centre = "zero" if self.loc is None else "its stated value"
+        if self.l1_ratio == 0:
+            return (
+                f"A normal prior (ridge) pulls every coefficient a little towards {centre}, which "
+                "guards against reading too much into noise."
+            )
+        if self.l1_ratio == 1:
+            return (
+                f"A Laplace prior (lasso) pulls weak coefficients close to {centre}, and lets a "
+                "few strong ones stand."
+            )
+        return (
+            f"An elastic net prior pulls weak coefficients close to {centre}, and shares an effect "
+            "among columns that move together."
+        )
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Normal(ElasticNet):

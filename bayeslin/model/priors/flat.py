@@ -46,5 +46,10 @@ class Flat(LinearPrior):
     def principal_components(self) -> int | None:
         return self.components
 
+    def in_words(self) -> str:
+        if self.components:
+            return f"Only the first {self.components} principal directions of the columns are used."
+        return "The prior is flat: it prefers no coefficient to any other."
+
     def __str__(self) -> str:
         return repr(self) if self.components else "flat"

@@ -88,6 +88,12 @@ class Horseshoe(LinearPrior):
         }
         return Placement(self.density("tau", context.mean_weight**-0.5), unit, np.zeros(p), hypers)
 
+    def in_words(self) -> str:
+        return (
+            "A horseshoe prior expects most coefficients to be almost zero, and leaves the few "
+            "strong ones nearly as they are."
+        )
+
 
 class HorseshoeDensity(GlobalLocal, HasLocalDraws):
     """`w_j ~ Normal(0, sd_j)`, where `local_j ~ HalfCauchy(1)` sets each column's own sd."""

@@ -30,5 +30,8 @@ class Weak(LinearPrior):
     def ignores_sigma(self) -> bool:
         return True
 
+    def in_words(self) -> str:
+        return "A weak prior rules out only absurdly large effects, and shrinks almost nothing."
+
     def __str__(self) -> str:
         return f"weak: Normal(0, {WIDTH}) in sds of the response for one sd of the column"
