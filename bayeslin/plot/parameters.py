@@ -54,7 +54,7 @@ def elements_of(fit: Fit, names: str | Iterable[str] | None) -> list[Element]:
     for label in labels:
         if label not in by_label:
             raise InputError(unknown("parameter", label, by_label))
-    return [by_label[label] for label in labels]
+    return [by_label[str(label)] for label in labels]
 
 
 def model_with_columns(fit: Fit) -> LinearModel:

@@ -44,7 +44,7 @@ def path(found: Path, *, show: str = "coef", per_sd: bool = True, ax: Axes | Non
         entries = _coefficients(ax, found, x, (found.coef * unit)[order])
         ax.set_ylabel(f"change in the response for one {'sd' if per_sd else 'unit'}")
     if found.validation is not None:
-        best = found.best.penalty
+        best = found.best.penalty or 0.0
         entries.append((ax.axvline(best, color=INK, lw=1, ls=":"), f"best, {best:.3g}"))
     if x[0] > 0:
         ax.set_xscale("log")

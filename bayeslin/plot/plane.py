@@ -5,7 +5,7 @@ A coefficient moves as the prior's own column does: an interaction, for one, is 
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import scipy
@@ -121,10 +121,9 @@ class Plane:
             logs = self.log_likelihood(few_u, few_v)
             return scipy.interpolate.RectBivariateSpline(few_v, few_u, logs)(v, u)
         across = self.z - np.outer(u - self.origin[0], self.A[:, 0])
-        noise = partial(noise_of(self.model).log_density, **noise_values(self.fit))
-        return np.array(
-            [noise(across - s * self.A[:, 1]) @ self.counts for s in v - self.origin[1]]
-        )
+        noise, values = noise_of(self.model), noise_values(self.fit)
+        residuals = (across - step * self.A[:, 1] for step in v - self.origin[1])
+        return np.array([noise.log_density(z, **values) @ self.counts for z in residuals])
 
     def log_prior(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
         """On the same grid. A free column's prior is flat."""

@@ -128,7 +128,8 @@ def _curve(fit: Fit, x: np.ndarray, weight: float, level: float, ax: Axes, note:
 def _against_observed(fit: Fit, rows: Rows, level: float, ax: Axes) -> Axes:
     count, rows = len(rows), rows.take(some(len(rows), MAX_INTERVALS))
     found = predict(fit.posterior, rows, level, noise=True)
-    missed, dots = np.zeros(len(rows), dtype=bool), style.dots(len(rows)) | {"alpha": 1}
+    missed, dots = np.zeros(len(rows), dtype=bool), style.dots(len(rows))
+    dots["alpha"] = 1
     if fit.posterior.has_spread:
         rounding = 1e-12 * np.abs(rows.y).max()  # an exact fit's intervals have no width
         missed = (rows.y < found.lower - rounding) | (rows.y > found.upper + rounding)

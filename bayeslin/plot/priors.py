@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from bayeslin.errors import InputError, UnsupportedError
-from bayeslin.model.distributions.base import Distribution
+from bayeslin.model.distributions.base import REAL, Distribution
 from bayeslin.model.hyperparameters import is_fixed
 from bayeslin.plot import style
 from bayeslin.plot.marginals import Marginals, centres_of
@@ -67,7 +68,7 @@ def prior_posterior(
     if left:
         kind = "smaller coefficients" if all(e.is_coefficient for e in left) else "more parameters"
         notes.append(f"{len(left):,} {kind} are not shown")
-    handles = {}
+    handles: dict[str, Artist] = {}
     for panel in grid:
         drawn, labels = panel.get_legend_handles_labels()
         handles.update(zip(labels, drawn, strict=True))
@@ -110,7 +111,8 @@ def _panel(fit: Fit, element: Element, prior: Distribution, ax: Axes) -> None:
         x, height = density(values, low, high, width, bounds)
         ax.fill_between(back(x), height, color=BLUE, alpha=0.5, lw=0, label="posterior")
         low, high, top = low - (high - low) / 4, high + (high - low) / 4, height.max()
-    if element.is_coefficient and prior.is_proper:  # show the prior's centre, unless it is very far
+    if element.is_coefficient and prior.is_proper and prior.bounds == REAL:
+        # Show the prior's centre, unless it is very far.
         centre = centres_of(model_with_columns(fit).coefficients)[element.position]
         span = high - low
         if low - 3 * span < centre < high + 3 * span:

@@ -1,7 +1,7 @@
 """What all the plots share: colours, axes, labels and the choice of rows to show."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -14,6 +14,7 @@ from matplotlib.transforms import offset_copy
 from bayeslin.checks.inputs import require
 from bayeslin.data.rows import Rows
 from bayeslin.errors import InputError, unknown
+from bayeslin.model.priors.base import Column
 from bayeslin.results.fit import Fit
 
 # Okabe and Ito's palette, which stays distinct under colour blindness. Throughout, the
@@ -26,7 +27,6 @@ LONGEST_LABEL = 32
 
 Entry = tuple[Artist, str]  # a line of a key
 Look = dict[str, Any]  # keywords for matplotlib
-Name = TypeVar("Name")
 
 
 def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.4)) -> Axes:
@@ -81,7 +81,7 @@ def points(size: str | float | None) -> float:
 
 def extent(ax: Axes) -> np.ndarray:
     """The width and height of the axes, in points."""
-    return ax.bbox.size * 72 / ax.figure.dpi
+    return np.array(ax.bbox.size) * 72 / ax.figure.dpi
 
 
 def legend(ax: Axes, note: str = "", entries: Iterable[Entry] | None = None) -> None:
@@ -143,10 +143,9 @@ def rows_of(fit: Fit, X: object, y: object, weights: object) -> Rows:
     return rows
 
 
-def listed(names: Name | Iterable[Name]) -> list[Name]:
+def listed(names: Column | Iterable[Column]) -> list[Column]:
     """One name or position, or several, as a list that is not empty."""
-    is_several = isinstance(names, Iterable) and not isinstance(names, str)
-    found = list(cast(Iterable[Name], names if is_several else [names]))
+    found = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     if not found:
         raise InputError("An empty list leaves nothing to plot. Name something, or leave it out.")
     return found

@@ -114,7 +114,9 @@ def _window(plane: Plane) -> np.ndarray:
     sd *= 1 if plane.model.likelihood.is_normal else 1.4  # reweighting overstates the curvature
     peak = plane.origin if plane.mle is None else plane.mle
     near = plane.origin if plane.mode is None else plane.mode
-    corners = [peak - REACH * sd, peak + REACH * sd, near - sd, near + sd, plane.origin]
+    # A prior by name can pull the posterior far from the likelihood, so all of it needs room.
+    room = np.where(np.isfinite(plane.widths), 2.5, 1.0) * sd
+    corners = [peak - REACH * sd, peak + REACH * sd, near - room, near + room, plane.origin]
     loc, unit = plane.centre, plane.unit
     if plane.shrunk.all() and np.all(np.abs(near - loc) < FARTHEST_CENTRE * sd):
         radius = 1.15 * np.abs((near - loc) * unit).sum() / unit  # holds the bold contour
