@@ -186,7 +186,7 @@ def _shared_counts(fits: Mapping[Name, Fit]) -> np.ndarray:
     return ours.counts
 
 
-def _stacking(like: Loo, scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _stacking(like: ArviZResult, scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """ArviZ's stacking weights, from scores of shape (fits, rows)."""
     # The weights depend only on the proportions of the counts, and on each row's differences.
     if np.any(counts % 1):

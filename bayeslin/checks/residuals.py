@@ -54,7 +54,7 @@ class Smoother:
 
     system: System
     w: np.ndarray = field(default_factory=lambda: np.empty(0))
-    directions: np.ndarray | None = None  # from the shrunk columns to those of Q
+    directions: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # from w to Q
 
     @classmethod
     def of(cls, model: LinearModel, variances: np.ndarray) -> "Smoother":

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from importlib import import_module
-from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
@@ -21,10 +20,9 @@ THREADED_ROWS = 4000
 _lock, _limit, _callers = threading.Lock(), ExitStack(), list[None]()
 
 
-def threads_for(data: Observed) -> AbstractContextManager[Any]:
+def threads_for(data: Observed) -> AbstractContextManager[None]:
     """One thread, unless the matrix to be factored is large."""
-    rows = len(data.X if data.inducing is None else data.inducing)
-    return one_thread() if rows < THREADED_ROWS else nullcontext()
+    return one_thread() if len(data.support) < THREADED_ROWS else nullcontext()
 
 
 @contextmanager

@@ -1,12 +1,12 @@
 """The priors of the kernel parameters that the user left out. They follow the data's units."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from bayeslin.gp.kernels.base import Kernel, LogNormal, Product, Simple, Sum
-from bayeslin.model.hyperparameters import Hyper, bounds, is_fixed, log_prior
+from bayeslin.model.hyperparameters import Hyper, is_fixed
+from bayeslin.model.namespace import Values
 
 # The sd of each logarithm. A lengthscale of 1/7 of its median is two sds away.
 SPREADS = {"lengthscale": 1.0, "variance": 2.0, "alpha": 1.5}
@@ -26,7 +26,7 @@ def with_defaults(kernel: Kernel, X: np.ndarray, unit: np.ndarray, variance: flo
     assert isinstance(kernel, Simple)
     lengthscale = np.ones_like(unit) if "period" in kernel.parameters else unit
     medians = {"lengthscale": lengthscale, "variance": variance / _size(kernel, X)}
-    gaps: dict[str, Any] = {
+    gaps: Values = {
         name: LogNormal(medians.get(name, 1.0), SPREADS.get(name, 1.5))
         for name in kernel.parameters
         if getattr(kernel, name) is None
@@ -43,7 +43,7 @@ def _product(kernel: Product, X: np.ndarray, unit: np.ndarray, variance: float) 
     first = with_defaults(first, X, unit, variance)
     variances = [vars(leaf)["variance"] for leaf in first.leaves()]
     if isinstance(second, Simple) and _has_gap(second) and not all(map(is_fixed, variances)):
-        settled: dict[str, Any] = {"variance": 1 / _size(second, X)}
+        settled: Values = {"variance": 1 / _size(second, X)}
         second = replace(second, **settled)
     typical_first = first.at({name: typical(hyper) for name, hyper in first.hypers().items()})
     second = with_defaults(
@@ -60,17 +60,17 @@ def _size(leaf: Simple, X: np.ndarray) -> float:
     return float(leaf.diagonal(X).mean()) or 1.0
 
 
-def typical(hyper: Hyper) -> Any:
+def typical(hyper: Hyper) -> float | np.ndarray:
     """A fixed value itself, and about the median of a prior."""
     if is_fixed(hyper):
         return hyper
     if not hyper.is_stated:
         return hyper.median if isinstance(hyper, LogNormal) else getattr(hyper, "scale", 1.0)
     # Few distributions have a quantile function, and all have a density.
-    low, high = np.log(np.clip(bounds(hyper), 1e-60, 1e60))
+    low, high = np.log(np.clip(hyper.bounds, 1e-60, 1e60))
     for _ in range(3):
         logs = np.linspace(low, high, 2001)
-        density = np.nan_to_num(log_prior(hyper, np.exp(logs)) + logs, nan=-np.inf, posinf=-np.inf)
+        density = np.nan_to_num(hyper.log_prob(np.exp(logs)) + logs, nan=-np.inf, posinf=-np.inf)
         mass = np.cumsum(np.exp(density - density.max()))
         first, middle, last = np.searchsorted(mass, mass[-1] * np.array([1e-6, 0.5, 1 - 1e-6]))
         low, high = logs[max(first - 1, 0)], logs[min(last + 1, 2000)]

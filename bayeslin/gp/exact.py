@@ -2,15 +2,32 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from bayeslin.gp.kernels.base import Kernel
 from bayeslin.gp.observations import LOG_2PI, Observed
+from bayeslin.model.namespace import Values
 
 STRIP_CELLS = 2**15  # a kernel is evaluated in strips that stay in the processor's cache
+
+
+class Projection(NamedTuple):
+    """The function at new rows, whose covariance is `K - explained' explained + added' added`.
+
+    K is the prior's covariance. The data explain part of it, and the uncertainty of the constant
+    mean and of any inducing values adds to what is left.
+    """
+
+    mean: np.ndarray
+    explained: np.ndarray
+    added: np.ndarray
+
+    def variance(self, prior: np.ndarray | float) -> np.ndarray:
+        left = np.maximum(prior - np.einsum("ij,ij->j", self.explained, self.explained), 0)
+        return left + np.einsum("ij,ij->j", self.added, self.added)
 
 
 def strips(rows: int, width: int, cells: int = STRIP_CELLS) -> Iterator[slice]:
@@ -48,7 +65,7 @@ def normal_draws(cov: np.ndarray, draws: int, rng: np.random.Generator) -> np.nd
     return found
 
 
-def total(kernel: Kernel, pieces: Iterable[list[dict[str, Any]]]) -> dict[str, Any]:
+def total(kernel: Kernel, pieces: Iterable[list[Values]]) -> Values:
     """The sum of several pullbacks, by the names of the parameters."""
     by_leaf = zip(*pieces, strict=True)
     return kernel.by_name([{n: sum(p[n] for p in parts) for n in parts[0]} for parts in by_leaf])
@@ -82,15 +99,12 @@ class Exact:
         n = len(self.data.y)
         return strips(n, n, min(STRIP_CELLS, 70 * n))
 
-    def project(self, cross: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """From the kernel between `support` and new rows: their mean, `less` and `more`.
-
-        Their covariance is the prior's, less `less' less`, plus `more' more`.
-        """
-        less = solve(self.L, cross)
-        unexplained = self.data.level.present - np.einsum("i,ij->j", self.ones, less)
-        mean = self.data.level.present * self.b + np.einsum("i,ij->j", self.residual, less)
-        return mean, less, unexplained[None] / np.sqrt(self.precision)
+    def project(self, cross: np.ndarray) -> Projection:
+        """From the kernel between `support` and new rows."""
+        explained = solve(self.L, cross)
+        unexplained = self.data.level.present - np.einsum("i,ij->j", self.ones, explained)
+        mean = self.data.level.present * self.b + np.einsum("i,ij->j", self.residual, explained)
+        return Projection(mean, explained, unexplained[None] / np.sqrt(self.precision))
 
     @cached_property
     def _unwhitened(self) -> np.ndarray:
@@ -98,13 +112,13 @@ class Exact:
         whitened = np.column_stack([self.residual, self.ones / np.sqrt(self.precision)])
         return solve(self.L, whitened, transposed=True)
 
-    def leave_one_out(self) -> tuple[np.ndarray, np.ndarray, Any]:
+    def leave_one_out(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Alpha, the diagonal of y's precision, and any variance that the support misses."""
         inverse = np.tril(lapack.dtrtri(self.L, lower=True)[0])
         alpha, level = self._unwhitened.T
         return alpha, np.einsum("ij,ij->j", inverse, inverse) - level**2, np.zeros(len(alpha))
 
-    def gradient(self) -> dict[str, Any]:
+    def gradient(self) -> Values:
         """The slope of the log evidence in the log of each parameter. This uses up the factor.
 
         The slope in K is `(alpha alpha' - precision of y) / 2`, which each kernel pulls back.

@@ -1,25 +1,28 @@
 """The Gaussian process: a prior on the regression function itself."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayeslin.data.arrays import as_matrix, is_frame
 from bayeslin.data.design import Design
 from bayeslin.data.rows import Rows
 from bayeslin.errors import InputError, UnsupportedError, warn, whole
 from bayeslin.gp.defaults import with_defaults
-from bayeslin.gp.design import with_every_level, without_copies
+from bayeslin.gp.design import without_copies
 from bayeslin.gp.exact import covariance, normal_draws
 from bayeslin.gp.kernels.base import Kernel, LogNormal, listed, shown
 from bayeslin.gp.kernels.standard import Constant, Linear, Matern, resolve_kernel
-from bayeslin.gp.observations import LOG_2PI, Level, Observed, merged, spread_out
+from bayeslin.gp.observations import LOG_2PI, ConstantMean, Observed, merged, spread_out
 from bayeslin.model.base import Model
 from bayeslin.model.distributions import standard as dist
-from bayeslin.model.distributions.standard import HalfStudentT
+from bayeslin.model.distributions.base import Shape
 from bayeslin.model.families.base import Family
-from bayeslin.model.hyperparameters import Hyper, describe, is_fixed, log_prior
+from bayeslin.model.hyperparameters import Hyper, is_fixed, log_prior
 from bayeslin.model.namespace import Values
 from bayeslin.model.parameters import Parameter
 from bayeslin.model.priors.base import Prior
@@ -47,8 +50,8 @@ class GP(Prior):
     GP(kernel=RBF(), inducing=100)
     """
 
-    kernel: Any = None
-    inducing: Any = None
+    kernel: Kernel | type[Kernel] | str | Mapping[str, object] | None = None
+    inducing: int | ArrayLike | None = None
 
     def __post_init__(self) -> None:
         if self.kernel is not None:
@@ -59,12 +62,16 @@ class GP(Prior):
             self.keep(inducing=whole("inducing", self.inducing))
         elif not is_frame(self.inducing):
             self.keep(inducing=np.array(as_matrix(self.inducing)))
-        count = self.inducing if isinstance(self.inducing, int) else len(self.inducing)
+        count = self.inducing if isinstance(self.inducing, int) else np.shape(self.inducing)[0]
         if not 1 <= count <= MAX_INDUCING:
             raise InputError(
                 f"inducing takes from 1 to {MAX_INDUCING:,} points, but got {count:,}. "
                 "A few hundred are usually enough."
             )
+
+    @property
+    def kernel_or_default(self) -> Kernel:
+        return resolve_kernel(self.kernel or Matern)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,21 +100,21 @@ class GPModel(Model):
         prior: GP,
         likelihood: Family,
         intercept: Hyper,
-        sigma: Hyper,
+        sigma: Hyper | None,
         standardize: bool,
-    ) -> "GPModel":
+    ) -> Self:
         if not likelihood.is_normal:
             raise UnsupportedError(
                 "A Gaussian process is integrated out exactly, which needs likelihood='normal'. "
                 "For outliers, lower their weights=, or use a linear prior on a spline basis."
             )
-        design = with_every_level(design, prior.kernel or Matern())
+        design = with_every_level(design, prior.kernel_or_default)
         if prior.inducing is None and (sigma is None or not is_fixed(sigma)):
-            design = without_copies(design, prior.kernel or Matern())
+            design = without_copies(design, prior.kernel_or_default)
         if prior.kernel:
             names = design.encoder.names if design.encoder.named else None
-            prior = replace(prior, kernel=prior.kernel.ordered(names))
-        rows, kernel = design.rows, prior.kernel or Matern()
+            prior = replace(prior, kernel=prior.kernel_or_default.ordered(names))
+        rows, kernel = design.rows, prior.kernel_or_default
         if not rows.X.shape[1]:
             raise InputError("A Gaussian process is a function of X. Give at least one column.")
         kernel.require_columns(rows.X.shape[1])
@@ -118,12 +125,13 @@ class GPModel(Model):
         # The more columns there are, the less each may bend, or together they would fit any noise.
         unit, lengthscale = unit * np.sqrt(varying), unit * varying
         # A flat intercept absorbs a shift of x in a linear term, though not in a product.
-        movable = isinstance(intercept, dist.Flat) and all(
+        is_flat = not (is_fixed(intercept) or intercept.is_proper)
+        movable = is_flat and all(
             isinstance(term, Linear) or all(leaf.stationary for leaf in term.leaves())
             for term in kernel.terms()
         )
         origin, offset = centre * movable, float(mean) * (not is_fixed(intercept))
-        data = merged(rows, origin, offset, _level(intercept, offset))
+        data = merged(rows, origin, offset, _constant_mean(intercept, offset))
         data = data._replace(inducing=_inducing(prior.inducing, design, data.X, origin, unit))
         spread = float(y_sd or abs(mean) or 1)
         noise_unit = spread * float(each.sum() / rows.counts.sum()) ** 0.5
@@ -132,7 +140,7 @@ class GPModel(Model):
         if y_sd and not all(map(is_fixed, kernel.hypers().values())):
             # Else noiseless y would reward too small a variance, for the jitter that it saves.
             data = data._replace(reference=10 * spread**2)
-        sigma = HalfStudentT(3.0, noise_unit) if sigma is None else sigma
+        sigma = dist.HalfStudentT(3.0, noise_unit) if sigma is None else sigma
         if listed(sigma):
             raise InputError("sigma is one number. For noise that differs by row, give weights=.")
         placed = (data, origin, offset, unit, noise_unit, bool(y_sd))
@@ -143,26 +151,34 @@ class GPModel(Model):
             warn(note)
         return model
 
-    @property
-    def hypers(self) -> dict[str, Hyper]:
-        """Every hyperparameter by name: its value if it is fixed, and otherwise its prior."""
-        hypers = self.kernel.hypers() | {"sigma": self.sigma}
-        return {name: _scalar(hyper) for name, hyper in hypers.items()}
+    def list_parameters(self) -> list[Parameter]:
+        """A lengthscale that is learned has a value for each column."""
+        found, names = [Parameter("intercept", prior=self.intercept)], self.design.encoder.names
+        for name, given in (self.kernel.hypers() | {"sigma": self.sigma}).items():
+            hyper = _scalar(given)
+            learns_each = name.endswith("lengthscale") and not is_fixed(hyper) and len(names) > 1
+            if learns_each or listed(hyper):
+                found.append(Parameter(name, "positive", hyper, "feature", names))
+            else:
+                found.append(Parameter(name, "positive", hyper))
+        return found
+
+    def program(self) -> Callable[[], None]:
+        """Its sites are the learned hyperparameters. The intercept is integrated out with f."""
+        from bayeslin.gp.program import gp_program
+
+        return partial(gp_program, self.kernel, self.hypers, self.shapes, self.data)
 
     @property
-    def shapes(self) -> dict[str, tuple[int, ...]]:
-        """The shape of each learned hyperparameter. A lengthscale is one a column."""
-        several = (len(self.unit),) if len(self.unit) > 1 else ()
-        return {
-            name: several if name.endswith("lengthscale") or listed(hyper) else ()
-            for name, hyper in self.hypers.items()
-            if not is_fixed(hyper)
-        }
+    def shapes(self) -> dict[str, Shape]:
+        """The shape of each learned hyperparameter."""
+        learned = (name for name, hyper in self.hypers.items() if not is_fixed(hyper))
+        return {name: self.parameters[name].shape for name in learned}
 
     @property
     def defaults(self) -> set[str]:
         """The kernel's parameters that the user left out."""
-        return {n for n, hyper in (self.prior.kernel or Matern()).hypers().items() if hyper is None}
+        return {n for n, hyper in self.prior.kernel_or_default.hypers().items() if hyper is None}
 
     @property
     def is_conjugate(self) -> bool:
@@ -185,14 +201,6 @@ class GPModel(Model):
     def learns_level(self) -> bool:
         has_constant = any(isinstance(term, Constant) for term in self.kernel.terms())
         return has_constant or not is_fixed(self.intercept)
-
-    def list_parameters(self) -> list[Parameter]:
-        found = [Parameter("intercept", prior=self.intercept)]
-        for name, hyper in self.hypers.items():
-            is_vector = bool(self.shapes.get(name) or np.ndim(hyper))
-            axis = ("feature", self.design.encoder.names) if is_vector else ()
-            found.append(Parameter(name, "positive", hyper, *axis))
-        return found
 
     def log_priors(self, values: Values) -> Values:
         found = self.top_log_priors(values)
@@ -231,7 +239,6 @@ class GPModel(Model):
         return mean, rng.normal(mean, values["sigma"][:, None] / np.sqrt(rows.weights))
 
     def describe(self) -> list[str]:
-        """The priors really used, a line each."""
         lines = [f"f ~ GP({self.kernel.at(dict.fromkeys(self.hypers))})"]
         if self.data.inducing is not None:
             lines[0] += f", through {len(self.data.inducing):,} inducing points"
@@ -242,7 +249,6 @@ class GPModel(Model):
         ]
 
     def notes(self) -> list[str]:
-        """What a reader of the summary should know."""
         if self.y_varies or self.is_conjugate:
             return []
         cause = "There is one row" if self.n <= 1 else "y is constant"
@@ -256,7 +262,7 @@ class GPModel(Model):
         return rows.X - self.origin
 
 
-def _moments(values: np.ndarray, weights: np.ndarray) -> tuple[Any, Any]:
+def _moments(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The weighted mean and sd. A spread that is only rounding error counts as none."""
     mean = values[0] + np.average(values - values[0], axis=0, weights=weights)
     sd = np.sqrt(np.average((values - mean) ** 2, axis=0, weights=weights))
@@ -265,25 +271,32 @@ def _moments(values: np.ndarray, weights: np.ndarray) -> tuple[Any, Any]:
 
 def _scalar(hyper: Hyper) -> Hyper:
     """With one column, a prior for each column is a prior on one number."""
-    single = isinstance(hyper, LogNormal) and listed(hyper) == 1
-    return replace(hyper, median=float(hyper.median[0])) if single else hyper
+    if isinstance(hyper, LogNormal) and listed(hyper) == 1:
+        return replace(hyper, median=float(hyper.median[0]))
+    return hyper
 
 
-def _level(intercept: Hyper, offset: float) -> Level:
-    if isinstance(intercept, dist.Flat):
-        return Level(1.0, 0.0, 0.0, 0.0)
+def _constant_mean(intercept: Hyper, offset: float) -> ConstantMean:
     if is_fixed(intercept):
-        return Level(0.0, 0.0, 1.0, -LOG_2PI / 2)  # an idle standard normal
-    if not intercept.as_normal():
+        return ConstantMean(0.0, 0.0, 1.0, -LOG_2PI / 2)  # an idle standard normal
+    if not intercept.is_proper:
+        return ConstantMean(1.0, 0.0, 0.0, 0.0)
+    if (normal := intercept.as_normal()) is None:
         raise UnsupportedError(
             "A Gaussian process integrates its intercept out, so that prior must be normal, "
-            f"but got {describe(intercept)}. Give Normal(loc, scale), True or False."
+            f"but got {intercept}. Give Normal(loc, scale), True or False."
         )
-    loc, scale = intercept.as_normal()
-    return Level(1.0, loc - offset, scale**-2, -np.log(scale) - LOG_2PI / 2)
+    loc, scale = normal
+    return ConstantMean(1.0, loc - offset, scale**-2, -np.log(scale) - LOG_2PI / 2)
 
 
-def _inducing(given: Any, design: Design, X: np.ndarray, origin: Any, unit: Any) -> Any:
+def _inducing(
+    given: int | ArrayLike | None,
+    design: Design,
+    X: np.ndarray,
+    origin: np.ndarray,
+    unit: np.ndarray,
+) -> np.ndarray | None:
     if given is None and len(X) > MAX_EXACT:
         raise InputError(
             f"An exact Gaussian process takes at most {MAX_EXACT:,} distinct rows, and X has "

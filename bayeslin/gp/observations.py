@@ -1,18 +1,18 @@
 """The rows as a Gaussian process sees them: one observation at each distinct x."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bayeslin.data.rows import Rows, blocks
-from bayeslin.model.namespace import namespace
+from bayeslin.model.namespace import Array, namespace
 
 LOG_2PI = float(np.log(2 * np.pi))
 JITTER = 1e-11  # the least noise variance at a point, as a share of the kernel's variance there
 CANDIDATES = 20_000  # the rows, at most, among which inducing points are placed
 
 
-class Level(NamedTuple):
+class ConstantMean(NamedTuple):
     """The constant mean `present * b`, with `b ~ Normal(mean, 1 / sqrt(precision))`.
 
     A precision of 0 is the flat prior. `constant` is the log of b's density at its mean.
@@ -37,7 +37,7 @@ class Observed(NamedTuple):
     repeats: np.ndarray  # the sum of the counts, less 1
     scatter: np.ndarray  # the weighted sum of squares about y
     log_weights: np.ndarray  # the sum of count * log(weight), less the log of `weights`
-    level: Level
+    level: ConstantMean
     inducing: np.ndarray | None
     reference: float  # the jitter takes the kernel's variance to be at least this
 
@@ -50,7 +50,7 @@ class Observed(NamedTuple):
         by_row = set(self._fields) - {"level", "inducing", "reference"}
         return self._replace(**{name: getattr(self, name)[which] for name in by_row})
 
-    def within(self, sigma: Any) -> Any:
+    def within(self, sigma: Array) -> Array:
         """The log density of the rows, given the means at each x."""
         spread = self.repeats.sum() * (LOG_2PI + 2 * namespace(sigma).log(sigma))
         return (self.log_weights.sum() - spread - self.scatter.sum() / sigma**2) / 2
@@ -60,12 +60,14 @@ class Observed(NamedTuple):
         """Rounding error grows with the rows, and past 1,000 so does the jitter, up to 1e-6."""
         return min(JITTER * max(len(self.y) / 1000, 1), 1e-6)
 
-    def noise(self, sigma: Any, variances: Any) -> Any:
+    def noise(self, sigma: Array, variances: Array) -> Array:
         """The noise variance of each y, kept smoothly above the jitter."""
         hypot = namespace(sigma, variances).hypot
         return hypot(sigma**2 / self.weights, self.jitter * hypot(variances, self.reference))
 
-    def noise_pullback(self, sigma: float, variances: np.ndarray, slope: np.ndarray) -> Any:
+    def noise_pullback(
+        self, sigma: float, variances: np.ndarray, slope: np.ndarray
+    ) -> tuple[float, np.ndarray]:
         """From the slope in `noise`, the slopes in log sigma (with `within`) and in `variances`."""
         noise, own = self.noise(sigma, variances), sigma**2 / self.weights
         within = self.scatter.sum() / sigma**2 - self.repeats.sum()
@@ -74,7 +76,10 @@ class Observed(NamedTuple):
 
 
 def distinct(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct rows in sorted order, and the position of each row among them."""
+    """The distinct rows in sorted order, and the position of each row among them.
+
+    `np.unique(X, axis=0)` takes nearly twice as long.
+    """
     order = np.lexsort(X.T[::-1])
     ordered = X[order]
     first = np.concatenate([[True], np.any(ordered[1:] != ordered[:-1], axis=1)])[: len(X)]
@@ -83,7 +88,7 @@ def distinct(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return ordered[first], where
 
 
-def merged(rows: Rows, origin: np.ndarray, offset: float, level: Level) -> Observed:
+def merged(rows: Rows, origin: np.ndarray, offset: float, level: ConstantMean) -> Observed:
     """The rows, with x measured from `origin` and y from `offset`."""
     X, where = distinct(rows.X - origin)
     each, y = rows.weights * rows.counts, rows.y - offset

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas
@@ -11,7 +11,7 @@ from scipy.linalg import blas
 from bayeslin.data.rows import Rows, blocks
 from bayeslin.errors import InputError
 from bayeslin.gp.blas_threads import threads_for
-from bayeslin.gp.exact import covariance, normal_draws
+from bayeslin.gp.exact import Projection, covariance, normal_draws
 from bayeslin.gp.kernels.standard import Linear
 from bayeslin.gp.model import GPModel
 from bayeslin.gp.observations import LOG_2PI, distinct
@@ -53,7 +53,7 @@ class Curve:
                 "Leave its parameters out to have them learned, or rescale X and y."
             ) from None
 
-    def _project(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _project(self, X: np.ndarray) -> Projection:
         with threads_for(self.model.data):
             return self.solved.project(covariance(self.kernel, X, self.solved.support).T)
 
@@ -61,13 +61,9 @@ class Curve:
         """The mean and the variance at these rows, as (2, rows)."""
         X, found = X - self.model.origin, np.empty((2, len(X)))
         for part in blocks(len(X), min(len(self.solved.support), 2000)) if len(X) else ():
-            prior = self.kernel.linearize(X[part], None)[0]
-            found[:, part] = self._moments(prior, *self._project(X[part]))
+            prior, projected = self.kernel.linearize(X[part], None)[0], self._project(X[part])
+            found[:, part] = self.model.offset + projected.mean, projected.variance(prior)
         return found
-
-    def _moments(self, prior: Any, mean: Any, less: Any, more: Any) -> tuple[Any, Any]:
-        left = np.maximum(prior - np.einsum("ij,ij->j", less, less), 0)
-        return self.model.offset + mean, left + np.einsum("ij,ij->j", more, more)
 
     def intercept(self) -> tuple[float, float]:
         """Its mean and sd. Where x was shifted, the linear terms carry it back to x = 0."""
@@ -77,8 +73,10 @@ class Curve:
             if isinstance(term, Linear):
                 cross += term.linearize(support, zero)[0]
                 prior += term.linearize(zero, None)[0]
-        mean, variance = self._moments(prior, *self.solved.project(cross))
-        return float(mean[0]), float(np.sqrt(variance[0]))
+        projected = self.solved.project(cross)
+        return float(self.model.offset + projected.mean[0]), float(
+            projected.variance(prior)[0] ** 0.5
+        )
 
     def sample(self, rows: Rows, noise: bool, draws: int, rng: np.random.Generator) -> np.ndarray:
         if not len(rows):
@@ -89,10 +87,10 @@ class Curve:
                 f"A joint sample of a Gaussian process takes at most {MAX_JOINT:,} distinct rows, "
                 f"but got {len(X):,}. Use predict, or sample fewer rows at a time."
             )
-        mean, less, more = self._project(X)
+        mean, explained, added = self._project(X)
         cov = covariance(self.kernel, X, X).T
-        cov = blas.dsyrk(-1.0, less, beta=1.0, c=cov, trans=True, lower=True, overwrite_c=True)
-        f = normal_draws(cov, draws, rng) + rng.standard_normal((draws, len(more))) @ more
+        cov = blas.dsyrk(-1.0, explained, beta=1.0, c=cov, trans=True, lower=True, overwrite_c=True)
+        f = normal_draws(cov, draws, rng) + rng.standard_normal((draws, len(added))) @ added
         y = (self.model.offset + mean + f)[:, where]
         if noise:
             y += self.sigma / np.sqrt(rows.weights) * rng.standard_normal(y.shape)
@@ -153,7 +151,7 @@ class GPPoint(Collapsed):
     def _curve(self) -> Curve:
         return Curve(self.model, self.values)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         """The factorization is large, and is made again when it is needed."""
         return {name: value for name, value in vars(self).items() if name != "_curve"}
 
@@ -220,7 +218,7 @@ class GPDraws(Draws, Collapsed):
 
     model: GPModel
 
-    def _curves(self, which: Any) -> Iterator[Curve]:
+    def _curves(self, which: Iterable[int]) -> Iterator[Curve]:
         return (Curve(self.model, {name: v[i] for name, v in self.flat.items()}) for i in which)
 
     def _groups(self, most: int) -> list[np.ndarray]:
@@ -228,17 +226,13 @@ class GPDraws(Draws, Collapsed):
         draws = self.chains.count
         return np.array_split(np.arange(draws), min(most, draws))
 
-    def _mixture(self, X: np.ndarray, weights: np.ndarray, noise: bool) -> Mixture:
-        curves = self._curves(group[0] for group in self._groups(COMPONENTS))
-        return _mixture(curves, X, weights, noise)
-
     def mean(self, rows: Rows) -> np.ndarray:
-        parts = [rows.X[part] for part in blocks(len(rows), COMPONENTS)]
-        return np.concatenate([self._mixture(x, np.ones(len(x)), False).mean for x in parts])
+        return np.concatenate([mixture.mean for _, mixture in self.predictive(rows, noise=False)])
 
     def predictive(self, rows: Rows, noise: bool) -> Parts:
         for part in blocks(len(rows), COMPONENTS):
-            yield part, self._mixture(rows.X[part], rows.weights[part], noise)
+            curves = self._curves(group[0] for group in self._groups(COMPONENTS))
+            yield part, _mixture(curves, rows.X[part], rows.weights[part], noise)
 
     def sample(self, rows: Rows, noise: bool, rng: np.random.Generator) -> np.ndarray:
         groups = self._groups(COMPONENTS if len(rows) <= 1000 else COMPONENTS // 8)

@@ -1,33 +1,34 @@
 """The Gaussian process as a NumPyro program over its hyperparameters, with f integrated out."""
 
-from typing import Any
-
 import jax.numpy as jnp
 import numpyro
 from jax.lax import stop_gradient
 from jax.scipy.linalg import cho_solve, solve_triangular
-from numpyro.distributions import ImproperUniform, constraints
 
-from bayeslin.gp.kernels.base import Kernel, from_outline
-from bayeslin.gp.observations import JITTER, LOG_2PI, Level, Observed
-from bayeslin.model.hyperparameters import Hyper, log_prior
+from bayeslin.gp.kernels.base import Kernel
+from bayeslin.gp.observations import JITTER, LOG_2PI, ConstantMean, Observed
+from bayeslin.model.distributions.base import Shape
+from bayeslin.model.hyperparameters import Hyper, is_fixed
+from bayeslin.model.namespace import Array
 
 
 def gp_program(
-    outline: Any, hypers: dict[str, Hyper], shapes: dict[str, Any], data: Observed
+    kernel: Kernel, hypers: dict[str, Hyper], shapes: dict[str, Shape], data: Observed
 ) -> None:
     """`y ~ MultivariateNormal(intercept, kernel(X, X) + sigma^2 / weights)`.
 
-    `outline` is the kernel's, and `shapes` has that of each hyperparameter that is learned.
+    `shapes` has the shape of each hyperparameter that is learned.
     """
-    values = dict(hypers)
-    for name, shape in shapes.items():
-        values[name] = numpyro.sample(name, ImproperUniform(constraints.positive, (), shape))
-        numpyro.factor(f"{name}_prior", log_prior(hypers[name], values[name]).sum())
-    numpyro.factor("y", log_evidence(from_outline(outline).at(values), values["sigma"], data))
+    values = {
+        name: prior
+        if is_fixed(prior)
+        else numpyro.sample(name, prior.numpyro().expand(shapes[name]))
+        for name, prior in hypers.items()
+    }
+    numpyro.factor("y", log_evidence(kernel.at(values), values["sigma"], data))
 
 
-def log_evidence(kernel: Kernel, sigma: Any, data: Observed) -> Any:
+def log_evidence(kernel: Kernel, sigma: Array, data: Observed) -> Array:
     """The log density of the rows, or with inducing points Titsias's bound on it."""
     X = jnp.asarray(data.X)
     variances = kernel.linearize(X, None)[0]
@@ -39,7 +40,7 @@ def log_evidence(kernel: Kernel, sigma: Any, data: Observed) -> Any:
     return found + data.level.constant + data.within(sigma) - (len(X) - 1) * LOG_2PI / 2
 
 
-def _exact(cov: Any, y: Any, level: Level) -> Any:
+def _exact(cov: Array, y: Array, level: ConstantMean) -> Array:
     """The slope in the covariance has a closed form, cheaper than differentiating its factor."""
     L = jnp.linalg.cholesky(stop_gradient(cov).T, symmetrize_input=False)
     ones, z = solve_triangular(L, jnp.stack([jnp.full(len(y), level.present), y], 1), lower=True).T
@@ -54,7 +55,7 @@ def _exact(cov: Any, y: Any, level: Level) -> Any:
     return value + jnp.sum(slope * (cov - stop_gradient(cov)))
 
 
-def _bound(kernel: Kernel, variances: Any, noise: Any, data: Observed) -> Any:
+def _bound(kernel: Kernel, variances: Array, noise: Array, data: Observed) -> Array:
     X, Z, level = jnp.asarray(data.X), jnp.asarray(data.inducing), data.level
     K = kernel.linearize(Z, Z)[0]
     L = jnp.linalg.cholesky(K + (JITTER * jnp.diag(K).mean() + 1e-300) * jnp.eye(len(Z)))

@@ -6,14 +6,14 @@ charge for the variance that the features miss. The constant mean is one more fe
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from bayeslin.gp.exact import Exact, cholesky, covariance, solve, strips, total
+from bayeslin.gp.exact import Exact, Projection, cholesky, covariance, solve, strips, total
 from bayeslin.gp.kernels.base import Kernel
 from bayeslin.gp.observations import JITTER, LOG_2PI, Observed
+from bayeslin.model.namespace import Values
 
 BLOCK_CELLS = 2**18
 
@@ -31,8 +31,7 @@ class Sparse:
     """The counterpart of `Exact`. Its `log_evidence` is the bound."""
 
     def __init__(self, data: Observed, kernel: Kernel, sigma: float) -> None:
-        assert data.inducing is not None
-        self.data, self.kernel, self.sigma, self.support = data, kernel, sigma, data.inducing
+        self.data, self.kernel, self.sigma, self.support = data, kernel, sigma, data.support
         level, m = data.level, len(self.support)
         self.variances, self._diagonal_pullback = kernel.linearize(data.X, None)
         self.noise = data.noise(sigma, self.variances)
@@ -64,21 +63,22 @@ class Sparse:
         for part in strips(len(self.data.y), len(self.support), BLOCK_CELLS):
             yield part, self._with_level(covariance(self.kernel, self.data.X[part], self.support).T)
 
-    def project(self, cross: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def project(self, cross: np.ndarray) -> Projection:
         features = self._with_level(cross)
-        return np.einsum("i,ij->j", self.coef, features), features[:-1], solve(self.root, features)
+        mean = np.einsum("i,ij->j", self.coef, features)
+        return Projection(mean, features[:-1], solve(self.root, features))
 
     def _alpha(self, part: slice, features: np.ndarray) -> np.ndarray:
         return (self.data.y[part] - np.einsum("i,ij->j", self.coef, features)) / self.noise[part]
 
-    def leave_one_out(self) -> tuple[np.ndarray, np.ndarray, Any]:
+    def leave_one_out(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         alpha, variance = np.empty((2, len(self.data.y)))
         for part, features in self._features():
             alpha[part] = self._alpha(part, features)
             variance[part] = np.sum(solve(self.root, features) ** 2, axis=0)
         return alpha, (1 - variance / self.noise) / self.noise, np.maximum(self.missed, 0)
 
-    def gradient(self) -> dict[str, Any]:
+    def gradient(self) -> Values:
         """The slope of the bound in the log of each parameter."""
         data, kernel, Z, coef = self.data, self.kernel, self.support, self.coef[:-1]
         cov = _mirrored(lapack.dpotri(self.root, lower=True)[0])

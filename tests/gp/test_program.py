@@ -7,6 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro.distributions as dist
 import pytest
+from numpyro.infer.util import log_density
+from scipy import stats
 from support import assert_draws_match, in_new_process
 
 import bayeslin as bl
@@ -69,6 +71,25 @@ def test_the_gradient_of_the_bound_equals_automatic_differentiation(sigma, rng):
     value, gradient = objective(logs)
     assert value == pytest.approx(expected, rel=1e-10)
     np.testing.assert_allclose(gradient(), slope, rtol=1e-6)
+
+
+@pytest.mark.parametrize("inducing", [None, 8])
+def test_the_users_program_has_the_density_of_the_evidence_and_the_priors(inducing, rng):
+    X = rng.standard_normal((30, 2))
+    y = np.sin(X[:, 0]) + 0.3 * rng.standard_normal(30)
+    kernel = Matern(1.5, bl.near([1, 2]), dist.Gamma(2.0, 1.0)) + Linear(variance=0.5)
+    fit = bl.fit(X, y, prior=bl.GP(kernel, inducing), sigma=dist.HalfNormal(1.0))
+    values = {"matern_lengthscale": np.array([0.7, 1.9]), "matern_variance": 1.2, "sigma": 0.4}
+    with jax.enable_x64(True):
+        found, trace = log_density(fit.program(), (), {}, values)
+
+    known = bl.GP(Matern(1.5, [0.7, 1.9], 1.2) + Linear(variance=0.5), inducing)
+    expected = bl.fit(X, y, prior=known, sigma=0.4).log_evidence
+    expected += stats.lognorm.logpdf([0.7, 1.9], 1, scale=[1, 2]).sum()
+    expected += stats.gamma.logpdf(1.2, 2) + stats.halfnorm.logpdf(0.4)
+    assert float(found) == pytest.approx(expected, rel=1e-9)
+    assert trace.keys() - {"y"} == set(fit.model.learned) - {"intercept"}
+    assert isinstance(trace["matern_variance"]["fn"], dist.Gamma)
 
 
 def test_nuts_matches_the_reference_draws_of_posteriordb(reference):

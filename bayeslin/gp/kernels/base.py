@@ -5,29 +5,38 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayeslin.data.arrays import as_numbers, index_of, is_frame
 from bayeslin.errors import InputError, listing, positive
 from bayeslin.model.distributions.base import POSITIVE, Bounds, Distribution, Shape
 from bayeslin.model.distributions.standard import numpyro_distributions
-from bayeslin.model.hyperparameters import Hyper, checked_positive, describe, is_fixed
-from bayeslin.model.namespace import namespace
+from bayeslin.model.hyperparameters import checked_positive, describe, is_fixed
+from bayeslin.model.namespace import Array, Values, namespace
+
+if TYPE_CHECKING:
+    from numpyro.distributions import Distribution as NumPyroDistribution
 
 # Given W, the gradient of sum(W * K) in the log of each parameter: a dict for each simple kernel.
-Pullback = Callable[[np.ndarray], list[dict[str, Any]]]
+Pullback = Callable[[np.ndarray], list[Values]]
+ShapePullback = Callable[[np.ndarray], Values]
+# A parameter is None, a prior, a number or one for each column. In a program, JAX traces it.
+Setting: TypeAlias = Array
+# The class of a kernel, with the text of its other fields or the outlines of its two parts.
+Outline: TypeAlias = "tuple[type[Kernel], *tuple[Any, ...]]"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LogNormal(Distribution):
     """The prior under which `log(x)` is normal, with mean `log(median)` and sd `spread`."""
 
-    median: Any  # a number, or one a column
+    median: Array  # a number, or one a column
     spread: float
 
-    def log_prob(self, x: Any) -> Any:
+    def log_prob(self, x: Array) -> Array:
         xp = namespace(x, self.median)
         z = xp.log(x / self.median) / self.spread
         return -(z**2) / 2 - xp.log(x * self.spread * np.sqrt(2 * np.pi))
@@ -39,7 +48,7 @@ class LogNormal(Distribution):
     def draw(self, rng: np.random.Generator, shape: Shape) -> np.ndarray:
         return rng.lognormal(np.log(self.median), self.spread, shape)
 
-    def numpyro(self) -> Any:
+    def numpyro(self) -> "NumPyroDistribution":
         return numpyro_distributions().LogNormal(
             namespace(self.median).log(self.median), self.spread
         )
@@ -48,7 +57,7 @@ class LogNormal(Distribution):
         return f"near({shown(self.median)}, spread={self.spread:g})"
 
 
-def near(value: Any, spread: float = 1.0) -> LogNormal:
+def near(value: ArrayLike, spread: float = 1.0) -> LogNormal:
     """A wide prior around a positive value, at which the search also starts.
 
     `log(x) ~ Normal(log(value), spread)`, so by default 95% of it lies within a factor of 7.
@@ -61,27 +70,27 @@ def near(value: Any, spread: float = 1.0) -> LogNormal:
     return LogNormal(_numbers("near's value", value), positive("spread", spread))
 
 
-def listed(hyper: Hyper) -> int:
+def listed(hyper: Setting) -> int:
     """How many values or medians were given one a column, or 0 if one serves them all."""
     given = hyper.median if isinstance(hyper, LogNormal) else hyper
     return len(given) if getattr(given, "ndim", 0) else 0
 
 
-def shown(hyper: Hyper) -> str:
+def shown(hyper: Setting) -> str:
     """A short name for a number, a number for each column, or a prior."""
     if getattr(hyper, "ndim", 0):
         return f"[{', '.join(f'{v:.4g}' for v in hyper[:8])}{', ...' * (len(hyper) > 8)}]"
     return describe(hyper)
 
 
-def _numbers(name: str, value: Any) -> Any:
+def _numbers(name: str, value: Setting) -> Setting:
     if np.ndim(value) != 1 or not len(value):
         return positive(name, value)
     found = np.array([positive(f"Each {name}", element) for element in value])
     return found if index_of(value) is None else value.astype(float)  # `ordered` uses the labels
 
 
-def _ordered(name: str, hyper: Hyper, columns: Sequence[str] | None) -> Hyper:
+def _ordered(name: str, hyper: Setting, columns: Sequence[str] | None) -> Setting:
     if isinstance(hyper, LogNormal):
         return replace(hyper, median=_ordered(name, hyper.median, columns))
     if index_of(hyper) is None:
@@ -101,7 +110,7 @@ def _ordered(name: str, hyper: Hyper, columns: Sequence[str] | None) -> Hyper:
 class Kernel:
     """The base of every kernel. Combine them with `+` and `*`."""
 
-    def linearize(self, A: Any, B: Any) -> tuple[Any, Pullback]:
+    def linearize(self, A: Array, B: Array) -> tuple[Array, Pullback]:
         """The covariance of the rows of A with those of B, or with B=None each row's variance.
 
         The first result is the formula, in NumPy or JAX. The second gives its gradient in NumPy.
@@ -115,8 +124,11 @@ class Kernel:
     def with_leaves(self, leaves: Iterator["Simple"]) -> "Kernel":
         raise NotImplementedError
 
-    def outline(self) -> tuple[Any, ...]:
-        """All but the hyperparameters, as the classes and text that compiled code can take."""
+    def outline(self) -> Outline:
+        """All but the hyperparameters, as the classes and text that compiled code can take.
+
+        Given the kernel itself, JAX would also trace a field such as `nu`, which picks a formula.
+        """
         raise NotImplementedError
 
     def terms(self) -> list["Kernel"]:
@@ -130,16 +142,16 @@ class Kernel:
         numbers = [names[: i + 1].count(n) if times[n] > 1 else "" for i, n in enumerate(names)]
         return [f"{n}{k}_" * (len(names) > 1) for n, k in zip(names, numbers, strict=True)]
 
-    def by_name(self, per_leaf: list[dict[str, Any]]) -> dict[str, Any]:
+    def by_name(self, per_leaf: list[Values]) -> Values:
         """One dict under the names that a summary shows, from a dict for each leaf."""
         pairs = zip(self.prefixes(), per_leaf, strict=True)
         return {prefix + name: value for prefix, own in pairs for name, value in own.items()}
 
-    def hypers(self) -> dict[str, Hyper]:
+    def hypers(self) -> dict[str, Setting]:
         """Every hyperparameter by name: a number, a prior, or None where it was left out."""
         return self.by_name([{n: getattr(k, n) for n in k.parameters} for k in self.leaves()])
 
-    def at(self, values: Mapping[str, Any]) -> "Kernel":
+    def at(self, values: Values) -> "Kernel":
         """The same kernel with these values, which go unchecked so that JAX can trace them."""
         leaves = [copy.copy(leaf) for leaf in self.leaves()]
         for prefix, leaf in zip(self.prefixes(), leaves, strict=True):
@@ -158,7 +170,7 @@ class Kernel:
                     "Give one number, or one for each column."
                 )
 
-    def __call__(self, X1: Any, X2: Any = None) -> np.ndarray:
+    def __call__(self, X1: ArrayLike, X2: ArrayLike | None = None) -> np.ndarray:
         """The covariance matrix, (rows of X1, rows of X2). One dimension is one column."""
         if unset := [n for n, h in self.hypers().items() if h is None or not is_fixed(h)]:
             raise InputError(
@@ -170,14 +182,14 @@ class Kernel:
             raise InputError(
                 f"X1 is {A.shape} and X2 is {B.shape}. Give two tables of the same columns."
             )
-        kernel = self.ordered(list(map(str, X1.columns)) if is_frame(X1) else None)
+        kernel = self.ordered(list(map(str, getattr(X1, "columns", ()))) if is_frame(X1) else None)
         kernel.require_columns(A.shape[1])
         return kernel.linearize(A, B)[0]
 
-    def __add__(self, other: Any) -> "Kernel":
+    def __add__(self, other: "Kernel") -> "Kernel":
         return Sum(self, other)
 
-    def __mul__(self, other: Any) -> "Kernel":
+    def __mul__(self, other: "Kernel") -> "Kernel":
         return Product(self, other)
 
     __radd__, __rmul__ = __add__, __mul__  # reached only by what is not a kernel, and refused
@@ -191,11 +203,11 @@ class Simple(Kernel):
     parameters: ClassVar[tuple[str, ...]] = ("lengthscale", "variance")
     stationary: ClassVar[bool] = True  # whether only the differences between rows matter
 
-    def shape(self, A: Any, B: Any) -> tuple[Any, Callable[[np.ndarray], dict[str, Any]]]:
+    def shape(self, A: Array, B: Array) -> tuple[Array, ShapePullback]:
         """The covariance at variance 1, and its pullback to the logs of the other parameters."""
         raise NotImplementedError
 
-    def diagonal(self, A: Any) -> Any:
+    def diagonal(self, A: Array) -> Array:
         """The shape between each row and itself, which no parameter may change."""
         return namespace(A).ones(len(A))
 
@@ -211,11 +223,11 @@ class Simple(Kernel):
                 raise InputError(f"{name} is the same for every column. Give one value.")
             object.__setattr__(self, name, given)
 
-    def linearize(self, A: Any, B: Any) -> tuple[Any, Pullback]:
+    def linearize(self, A: Array, B: Array) -> tuple[Array, Pullback]:
         variance = vars(self)["variance"]
         shape, back = (self.diagonal(A), None) if B is None else self.shape(A, B)
 
-        def pullback(W: np.ndarray) -> list[dict[str, Any]]:
+        def pullback(W: np.ndarray) -> list[Values]:
             found = dict.fromkeys(self.parameters, 0.0) | (back(W) if back else {})
             found["variance"] = np.einsum("i,i->", W.ravel(), shape.ravel())
             return [{name: variance * slope for name, slope in found.items()}]
@@ -228,7 +240,7 @@ class Simple(Kernel):
     def with_leaves(self, leaves: Iterator["Simple"]) -> Kernel:
         return next(leaves)
 
-    def outline(self) -> tuple[Any, ...]:
+    def outline(self) -> Outline:
         return type(self), json.dumps(vars(self) | dict.fromkeys(self.parameters, 1.0))
 
     def __repr__(self) -> str:
@@ -258,14 +270,14 @@ class Pair(Kernel):
     def with_leaves(self, leaves: Iterator[Simple]) -> Kernel:
         return type(self)(self.left.with_leaves(leaves), self.right.with_leaves(leaves))
 
-    def outline(self) -> tuple[Any, ...]:
+    def outline(self) -> Outline:
         return type(self), self.left.outline(), self.right.outline()
 
 
 class Sum(Pair):
     """`left + right`: the sum of two independent functions."""
 
-    def linearize(self, A: Any, B: Any) -> tuple[Any, Pullback]:
+    def linearize(self, A: Array, B: Array) -> tuple[Array, Pullback]:
         (K1, back1), (K2, back2) = self.left.linearize(A, B), self.right.linearize(A, B)
         return K1 + K2, lambda W: back1(W) + back2(W)
 
@@ -279,7 +291,7 @@ class Sum(Pair):
 class Product(Pair):
     """`left * right`: two rows are alike only if both kernels say so."""
 
-    def linearize(self, A: Any, B: Any) -> tuple[Any, Pullback]:
+    def linearize(self, A: Array, B: Array) -> tuple[Array, Pullback]:
         (K1, back1), (K2, back2) = self.left.linearize(A, B), self.right.linearize(A, B)
         return K1 * K2, lambda W: back1(W * K2) + back2(W * K1)
 
@@ -289,7 +301,7 @@ class Product(Pair):
         )
 
 
-def from_outline(outline: tuple[Any, ...]) -> Kernel:
+def from_outline(outline: Outline) -> Kernel:
     """The kernel of this `outline`, with 1 for each hyperparameter."""
     kind, *parts = outline
     if issubclass(kind, Pair):

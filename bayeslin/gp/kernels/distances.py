@@ -1,16 +1,14 @@
 """Squared Euclidean distances that keep their digits, in NumPy or JAX."""
 
-from typing import Any
-
 import numpy as np
 
-from bayeslin.model.namespace import namespace
+from bayeslin.model.namespace import Array, namespace
 
 # Rows this close differ by rounding error, which a kernel with a kink at 0 would turn into a slope.
 TOUCHING = 1e-18
 
 
-def squared_distances(A: Any, B: Any) -> Any:
+def squared_distances(A: Array, B: Array) -> Array:
     """Between each row of A and each row of B."""
     xp = namespace(A, B)
     if xp is np:

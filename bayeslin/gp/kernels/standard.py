@@ -10,15 +10,14 @@ import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import reduce
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from bayeslin.errors import InputError, canonical, is_number, unknown
-from bayeslin.gp.kernels.base import Kernel, Simple
+from bayeslin.gp.kernels.base import Kernel, Setting, ShapePullback, Simple
 from bayeslin.gp.kernels.distances import TOUCHING, squared_distances
-from bayeslin.model.hyperparameters import Hyper
-from bayeslin.model.namespace import namespace
+from bayeslin.model.namespace import Array, Values, namespace
 
 FAR = 100.0  # exp(-100) is as good as 0, and keeps slow subnormal numbers out of LAPACK
 
@@ -26,9 +25,9 @@ FAR = 100.0  # exp(-100) is as good as 0, and keeps slow subnormal numbers out o
 class Radial(Simple):
     """A kernel that depends on r alone. A subclass writes `profile` and `decay`."""
 
-    lengthscale: Hyper
+    lengthscale: Setting
 
-    def profile(self, r2: Any) -> Any:
+    def profile(self, r2: Array) -> Array:
         """The shape, as a function of r^2."""
         raise NotImplementedError
 
@@ -36,17 +35,17 @@ class Radial(Simple):
         """-2 times the profile's derivative in r^2."""
         raise NotImplementedError
 
-    def others(self, r2: np.ndarray, shape: np.ndarray, W: np.ndarray) -> dict[str, Any]:
+    def others(self, r2: np.ndarray, shape: np.ndarray, W: np.ndarray) -> Values:
         """The pullback to any further parameters of the profile."""
         return {}
 
-    def shape(self, A: Any, B: Any) -> Any:
+    def shape(self, A: Array, B: Array) -> tuple[Array, ShapePullback]:
         # Subtracting before dividing keeps the digits of columns far from the origin.
         A, B = (A - B[:1]) / self.lengthscale, (B - B[:1]) / self.lengthscale
         r2 = squared_distances(A, B)
         shape = self.profile(r2)
 
-        def pullback(W: np.ndarray) -> dict[str, Any]:
+        def pullback(W: np.ndarray) -> Values:
             # For each column, the sum of G * (a - b)^2, with the square multiplied out.
             G = W * self.decay(r2, shape)
             each = G.sum(axis=1) @ A**2 + G.sum(axis=0) @ B**2 - 2 * np.sum(A * (G @ B), axis=0)
@@ -67,10 +66,10 @@ class RBF(Radial):
 
     name: ClassVar[str] = "rbf"
 
-    lengthscale: Hyper = None
-    variance: Hyper = None
+    lengthscale: Setting = None
+    variance: Setting = None
 
-    def profile(self, r2: Any) -> Any:
+    def profile(self, r2: Array) -> Array:
         xp = namespace(r2)
         return xp.exp(xp.maximum(-0.5 * r2, -FAR))
 
@@ -97,8 +96,8 @@ class Matern(Radial):
     name: ClassVar[str] = "matern"
 
     nu: float = 2.5
-    lengthscale: Hyper = None
-    variance: Hyper = None
+    lengthscale: Setting = None
+    variance: Setting = None
 
     def __post_init__(self) -> None:
         if not is_number(self.nu) or self.nu not in (0.5, 1.5, 2.5):
@@ -108,11 +107,11 @@ class Matern(Radial):
         object.__setattr__(self, "nu", float(self.nu))
         super().__post_init__()
 
-    def _s(self, r2: Any) -> Any:
+    def _s(self, r2: Array) -> Array:
         xp = namespace(r2)
         return xp.sqrt(xp.clip(2 * self.nu * r2, 1e-100, FAR**2))  # sqrt has no slope at 0
 
-    def profile(self, r2: Any) -> Any:
+    def profile(self, r2: Array) -> Array:
         s = self._s(r2)
         poly = 1.0 if self.nu == 0.5 else 1 + s if self.nu == 1.5 else 1 + s * (1 + s / 3)
         return poly * namespace(s).exp(-s)
@@ -137,18 +136,18 @@ class RationalQuadratic(Radial):
     name: ClassVar[str] = "rational_quadratic"
     parameters: ClassVar[tuple[str, ...]] = ("lengthscale", "variance", "alpha")
 
-    alpha: Hyper = None
-    lengthscale: Hyper = None
-    variance: Hyper = None
+    alpha: Setting = None
+    lengthscale: Setting = None
+    variance: Setting = None
 
-    def profile(self, r2: Any) -> Any:
+    def profile(self, r2: Array) -> Array:
         xp = namespace(r2, self.alpha)
         return xp.exp(xp.maximum(-self.alpha * xp.log1p(r2 / (2 * self.alpha)), -FAR))
 
     def decay(self, r2: np.ndarray, shape: np.ndarray) -> np.ndarray:
         return shape / (1 + r2 / (2 * self.alpha))
 
-    def others(self, r2: np.ndarray, shape: np.ndarray, W: np.ndarray) -> dict[str, Any]:
+    def others(self, r2: np.ndarray, shape: np.ndarray, W: np.ndarray) -> Values:
         t = r2 / (2 * self.alpha)
         return {"alpha": self.alpha * np.sum(W * shape * (t / (1 + t) - np.log1p(t)))}
 
@@ -168,9 +167,9 @@ class Periodic(Simple):
     name: ClassVar[str] = "periodic"
     parameters: ClassVar[tuple[str, ...]] = ("period", "lengthscale", "variance")
 
-    period: Hyper = None
-    lengthscale: Hyper = None
-    variance: Hyper = None
+    period: Setting = None
+    lengthscale: Setting = None
+    variance: Setting = None
 
     def __post_init__(self) -> None:
         if self.period is None:
@@ -180,7 +179,7 @@ class Periodic(Simple):
             )
         super().__post_init__()
 
-    def shape(self, A: Any, B: Any) -> Any:
+    def shape(self, A: Array, B: Array) -> tuple[Array, ShapePullback]:
         # This is the RBF kernel between points on a circle, which needs a sine a row, not a pair.
         xp = namespace(A, self.period, self.lengthscale)
         a, b = (2 * np.pi * (X - B[:1]) / self.period for X in (A, B))
@@ -190,7 +189,7 @@ class Periodic(Simple):
         r2 = squared_distances(xp.hstack([sin_a, cos_a]), xp.hstack([sin_b, cos_b]))
         shape = xp.exp(xp.maximum(-0.5 * r2, -FAR))
 
-        def pullback(W: np.ndarray) -> dict[str, Any]:
+        def pullback(W: np.ndarray) -> Values:
             G = W * shape
             S, C, Sb, Cb = np.hsplit(G @ np.hstack([sin_b, cos_b, b * sin_b, b * cos_b]), 4)
             cosines = np.sum(cos_a * C + sin_a * S, axis=0)
@@ -216,12 +215,12 @@ class Linear(Simple):
     parameters: ClassVar[tuple[str, ...]] = ("variance",)
     stationary: ClassVar[bool] = False
 
-    variance: Hyper = None
+    variance: Setting = None
 
-    def shape(self, A: Any, B: Any) -> Any:
+    def shape(self, A: Array, B: Array) -> tuple[Array, ShapePullback]:
         return A @ B.T, lambda W: {}
 
-    def diagonal(self, A: Any) -> Any:
+    def diagonal(self, A: Array) -> Array:
         return (A**2).sum(axis=1)
 
 
@@ -238,9 +237,9 @@ class Constant(Simple):
     name: ClassVar[str] = "constant"
     parameters: ClassVar[tuple[str, ...]] = ("variance",)
 
-    variance: Hyper = None
+    variance: Setting = None
 
-    def shape(self, A: Any, B: Any) -> Any:
+    def shape(self, A: Array, B: Array) -> tuple[Array, ShapePullback]:
         return namespace(A).ones((len(A), len(B))), lambda W: {}
 
 
@@ -249,7 +248,7 @@ KERNELS: dict[str, type[Simple]] = {
 }
 
 
-def resolve_kernel(given: Any) -> Kernel:
+def resolve_kernel(given: object) -> Kernel:
     """A kernel from itself, its name, `{"name": ..., **keywords}`, or a "sum" or "product" list."""
     if isinstance(given, Kernel):
         return given

@@ -7,7 +7,7 @@ from bayeslin.gp.blas_threads import one_thread
 from bayeslin.gp.model import GPModel
 from bayeslin.gp.posteriors import GPDraws
 from bayeslin.gp.search.objective import Objective
-from bayeslin.gp.target import completed, posterior_of, require_spread, target_of
+from bayeslin.gp.target import completed, posterior_of, require_spread, whitened_program
 from bayeslin.inference.engines import hamiltonian
 from bayeslin.inference.engines.convergence import check_convergence
 from bayeslin.inference.options import Run, Sampling
@@ -38,7 +38,7 @@ def fit(
     rng, shape = np.random.default_rng(run.seed), (plan.chains, plan.draws)
     if model.is_conjugate:
         return posterior_of(model, Chains(completed(model, {}, shape, rng), {}), ())
-    target = target_of(Objective.of(model, "logs"), run.seed)
+    target = whitened_program(Objective.of(model, "logs"), run.seed)
     starts = rng.standard_normal((plan.chains, len(target.root)))
     with one_thread():  # the chains have the cores
         longer = plan._replace(draws=plan.draws * thin)

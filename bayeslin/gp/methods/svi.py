@@ -8,14 +8,19 @@ from bayeslin.errors import InputError, canonical, flag, whole
 from bayeslin.gp.blas_threads import one_thread
 from bayeslin.gp.model import GPModel
 from bayeslin.gp.posteriors import GPPoint
-from bayeslin.gp.search.objective import Objective, jacobian
+from bayeslin.gp.search.objective import Objective, has_mode_in_logs
 from bayeslin.gp.search.peaks import point_at
-from bayeslin.gp.target import Target, completed, posterior_of, require_spread, target_of
+from bayeslin.gp.target import (
+    WhitenedProgram,
+    completed,
+    posterior_of,
+    require_spread,
+    whitened_program,
+)
 from bayeslin.inference.engines.delta import find_mode
 from bayeslin.inference.engines.variational import approximate
 from bayeslin.inference.options import Run
 from bayeslin.model.distributions import standard as dist
-from bayeslin.model.distributions.standard import ScaleFree
 from bayeslin.posteriors.base import Chains, Posterior
 
 TOLERANCE = 1e-4  # of the gradient, in posterior sds
@@ -36,11 +41,11 @@ def fit(
     if flag("history", history) and guide != "delta":
         raise InputError("history goes with guide='delta'. Leave it out.")
     if model.is_conjugate:
-        return point_at(Objective.of(model, "mode"), np.empty((1, 0)), history, None)
+        return point_at(Objective.of(model, "mode"), [np.empty(0)], history, None)
     if guide == "delta":
         return _mode(Objective.of(model, "mode"), run.seed, max_iter, history)
     require_spread(model)
-    target = target_of(Objective.of(model, "logs"), run.seed, diagonal=guide == "diagonal")
+    target = whitened_program(Objective.of(model, "logs"), run.seed, diagonal=guide == "diagonal")
     rng, size = np.random.default_rng(run.seed), len(target.root)
     with one_thread():
         positions, notes = approximate(
@@ -59,20 +64,22 @@ def fit(
 
 
 def _mode(objective: Objective, seed: int, max_iter: int, history: bool) -> GPPoint:
-    target = target_of(objective, seed)
+    target = whitened_program(objective, seed)
     start, step = ({"position": np.full(len(target.root), value)} for value in (0.0, 1.0))
     found = find_mode(_whitened, (target,), start, step, None, TOLERANCE, max_iter, history)
     positions = found.values["position"][None] if found.trail is None else found.trail
-    trail = np.log(target.axis.at(ScaleFree(), positions @ target.root.T)[0])
+    trail = np.log(target.vector(positions)[0])
     fault = f"SVI has not converged after {max_iter} steps. Raise max_iter=, or use 'map'."
-    return point_at(objective, trail, history, None if found.converged else fault)
+    return point_at(objective, list(trail), history, None if found.converged else fault)
 
 
-def _whitened(target: Target) -> None:
-    """The program of `model.gp_program`, reached through the target's coordinates."""
+def _whitened(target: WhitenedProgram) -> None:
+    """`gp_program`, reached through the target's coordinates."""
     position = numpyro.sample("position", dist.Flat().numpyro().expand([len(target.root)]))
     values = target.values(position)[0]
-    log_jacobian = sum(jacobian(target.hypers[n]) * jnp.log(v).sum() for n, v in values.items())
+    log_jacobian = sum(
+        has_mode_in_logs(target.hypers[n]) * jnp.log(v).sum() for n, v in values.items()
+    )
     with numpyro.handlers.block():
         density = target.log_joint(values)
     numpyro.factor("density", density + log_jacobian)

@@ -1,4 +1,8 @@
-"""BFGS within a box. Unlike SciPy's, it can begin with the curvature of a cheaper problem."""
+"""BFGS within a box, which can begin with the curvature of a cheaper problem.
+
+SciPy's L-BFGS-B cannot. It also needs the gradient at every trial point and climbs known peaks
+again, so with it a search can take twice as long.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple

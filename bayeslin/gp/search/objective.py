@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal, Self
 
 import numpy as np
 
@@ -10,19 +10,22 @@ from bayeslin.gp.defaults import typical
 from bayeslin.gp.model import GPModel
 from bayeslin.gp.observations import Observed
 from bayeslin.gp.sparse import condition
-from bayeslin.model.hyperparameters import Hyper, bounds, log_prior
+from bayeslin.model.hyperparameters import Hyper, bounds, is_fixed, log_prior
+from bayeslin.model.namespace import Values
 
 REACH = 20.0  # the search stays within a factor of exp(20) of where the prior and data point
 STEP = 1e-5  # of the central difference that gives a prior's slope
 
+PriorUse = Literal["none", "mode", "logs"]
 
-def jacobian(hyper: Hyper) -> float:
-    """1 where the mode is that of the logarithm, and 0 where it is that of the value.
+
+def has_mode_in_logs(hyper: Hyper) -> bool:
+    """Whether the mode that is sought is that of the logarithm, and not that of the value.
 
     A distribution that the user states is taken as it stands. The package's own priors are
     on the logarithm, which keeps the mode of sigma away from 0 when the rows are few.
     """
-    return float(not hyper.is_stated)
+    return not (is_fixed(hyper) or hyper.is_stated)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +38,7 @@ class Objective:
 
     model: GPModel
     data: Observed
-    priors: str
+    priors: PriorUse
     hypers: dict[str, Hyper]
     places: dict[str, np.ndarray]  # where each learned hyperparameter lies in the vector
     centre: np.ndarray
@@ -43,7 +46,7 @@ class Objective:
     upper: np.ndarray
 
     @classmethod
-    def of(cls, model: GPModel, priors: str) -> "Objective":
+    def of(cls, model: GPModel, priors: PriorUse) -> Self:
         hypers, places, size = model.hypers, {}, 0
         for name, shape in model.shapes.items():
             places[name] = np.arange(size, size + np.prod(shape, dtype=int)).reshape(shape)
@@ -58,7 +61,7 @@ class Objective:
             upper[place] = np.minimum(np.maximum(middle, natural) + reach, high - 1e-9)
         return cls(model, model.data, priors, hypers, places, centre, lower, upper)
 
-    def values(self, logs: np.ndarray) -> dict[str, Any]:
+    def values(self, logs: np.ndarray) -> Values:
         """Every hyperparameter, the fixed ones included."""
         learned = {name: np.exp(logs[place]) for name, place in self.places.items()}
         return self.hypers | {name: v if v.ndim else float(v) for name, v in learned.items()}
@@ -89,8 +92,7 @@ class Objective:
         density = np.empty_like(around)
         for name, place in self.places.items():
             hyper, u = self.hypers[name], around[:, place]
-            density[:, place] = (
-                log_prior(hyper, np.exp(u)) + (self.priors == "logs" or jacobian(hyper)) * u
-            )
+            in_logs = self.priors == "logs" or has_mode_in_logs(hyper)
+            density[:, place] = log_prior(hyper, np.exp(u)) + in_logs * u
         with np.errstate(invalid="ignore"):
             return density[1].sum(), (density[2] - density[0]) / (around[2] - around[0])

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -22,7 +21,7 @@ RIVAL = 5.0  # a peak this close to the highest, in log density, is tried on mor
 
 
 def best_point(
-    objective: Objective, seed: int, starts: Any, max_iter: Any, history: Any
+    objective: Objective, seed: int, starts: int, max_iter: int, history: bool
 ) -> GPPoint:
     """The fit at the highest peak."""
     starts, max_iter = whole("starts", starts), whole("max_iter", max_iter)
@@ -34,7 +33,9 @@ def best_point(
     return point_at(objective, peak.trail, history, None if peak.converged else fault)
 
 
-def point_at(objective: Objective, trail: Any, history: bool, fault: str | None) -> GPPoint:
+def point_at(
+    objective: Objective, trail: list[np.ndarray], history: bool, fault: str | None
+) -> GPPoint:
     """The fit at the end of an optimizer's trail of logarithms, with any fault as a warning."""
     notes, count, rows = [fault] if fault else [], len(trail[-1]), objective.model.n
     if count > max(rows / 2, FEW_HYPERPARAMETERS):
@@ -58,7 +59,7 @@ def highest(
     if not objective.places:
         return Peak(0.0, [objective.centre], np.empty((0, 0)), True)
     stages = list(_stages(objective, np.random.default_rng(seed)))
-    begun: list[tuple[np.ndarray, Any]] = []
+    begun: list[tuple[np.ndarray, np.ndarray | None]] = []
     earlier: list[np.ndarray] = []
     for number, stage in enumerate(stages):
         found: list[Peak] = []

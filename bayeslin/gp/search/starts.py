@@ -1,7 +1,6 @@
 """Where to start climbing. Guesses come in bands, and each band offers its highest."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -33,7 +32,7 @@ def lengthscale_bands(objective: Objective, count: int) -> list[Band]:
     rungs = np.linspace(np.log(2), np.log(np.clip(np.median(gaps), 1e-6, 0.3)), 2 * count)
     varies = np.ptp(Z, axis=0) > 0
 
-    def guesses(shift: Any) -> Band:
+    def guesses(shift: np.ndarray | float) -> Band:
         """The terms of a sum start at different scales, or they would stay alike."""
         shares = np.arange(1, len(places) + 1) / len(places)
         found = np.tile(objective.centre, (min(len(places), 2), 1))
