@@ -62,7 +62,7 @@ class LinearModel(Model):
             prior,
             likelihood,
             moments.n,
-            likelihood.placed_hypers(moments, sigma, prior.ignores_sigma),
+            likelihood.placed_hypers(design, sigma, prior.ignores_sigma),
             Intercept(intercept, scaling.centre),
             coefficients_of(design, prior, scaling, has_intercept, standardize, spread),
             standardize,

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayeslin.data.design import Design
 from bayeslin.data.rows import Rows, blocks
+from bayeslin.data.scaling import weighted_median
 from bayeslin.gaussian.marginal import Marginal
 from bayeslin.gaussian.system import System, system_of
 from bayeslin.model.families.normal import NormalNoise
@@ -74,18 +75,9 @@ def residuals_at(rows: Rows, system: System, w: np.ndarray) -> np.ndarray:
 def rounding(rows: Rows) -> float:
     """The size at or below which a residual is only rounding error."""
     size = np.abs(rows.y) * np.sqrt(rows.weights)
-    return 1e-12 * float(median(size, rows.counts) or size.max() or 1.0)
-
-
-def median(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The median along the first axis, with each row repeated by its count."""
-    if np.all(counts == counts[0]):
-        return np.median(values, axis=0)
-    # The lower and the upper median, so that an even number of rows gives the middle of two.
-    ends = [np.quantile(s * values, 0.5, 0, weights=counts, method="inverted_cdf") for s in (1, -1)]
-    return (ends[0] - ends[1]) / 2
+    return 1e-12 * float(weighted_median(size, rows.counts) or size.max() or 1.0)
 
 
 def deviation(residuals: np.ndarray, counts: np.ndarray) -> float:
     """The median absolute residual, scaled to match a normal's sd."""
-    return float(median(np.abs(residuals), counts)) / MAD_OF_NORMAL
+    return float(weighted_median(np.abs(residuals), counts)) / MAD_OF_NORMAL

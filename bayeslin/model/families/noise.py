@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from bayeslin.data.compression import Moments
+from bayeslin.data.design import Design
 from bayeslin.model.distributions.base import Predictive, Shape
 from bayeslin.model.distributions.standard import HalfStudentT, ScaleFree
 from bayeslin.model.families.base import Family
@@ -32,11 +33,11 @@ class Noise(Family):
         return LocationScale(self, eta, values["sigma"] / weights**0.5, shape)
 
     def placed_hypers(
-        self, moments: Moments, sigma: Hyper | None, prior_ignores_sigma: bool
+        self, design: Design, sigma: Hyper | None, prior_ignores_sigma: bool
     ) -> dict[str, Hyper]:
         if sigma is None and prior_ignores_sigma and not self.holds_sigma:
             # Under such a prior, 1/sigma can leave the posterior improper.
-            sigma = HalfStudentT(3.0, self.typical_values(moments)["sigma"])
+            sigma = HalfStudentT(3.0, self.typical_values(design.moments)["sigma"])
         return {"sigma": ScaleFree() if sigma is None else sigma} | self.hypers()
 
     def typical_values(self, moments: Moments) -> Values:
