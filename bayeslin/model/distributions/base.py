@@ -4,11 +4,12 @@ The closed forms must not import JAX, so a model cannot hold NumPyro's own distr
 these, which compute in NumPy, and which become NumPyro's when the program runs.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from bayeslin.errors import is_number
 from bayeslin.model.namespace import Array, namespace
 
 if TYPE_CHECKING:
@@ -53,6 +54,11 @@ class Distribution:
     def precision(self) -> Array | None:
         """About one over the variance, if other parameters may set it. It only guides a sampler."""
         return None
+
+    def __repr__(self) -> str:
+        parts = (getattr(self, field.name) for field in fields(self))
+        shown = (f"{part:.3g}" if is_number(part) else repr(part) for part in parts)
+        return f"{type(self).__name__}({', '.join(shown)})"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
