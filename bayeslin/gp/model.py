@@ -13,7 +13,7 @@ from bayeslin.data.design import Design
 from bayeslin.data.rows import Rows
 from bayeslin.errors import InputError, UnsupportedError, warn, whole
 from bayeslin.gp.defaults import with_defaults
-from bayeslin.gp.design import without_copies
+from bayeslin.gp.design import with_every_level, without_copies
 from bayeslin.gp.exact import covariance, normal_draws
 from bayeslin.gp.kernels.base import Kernel, LogNormal, listed, shown
 from bayeslin.gp.kernels.standard import Constant, Linear, Matern, resolve_kernel

@@ -61,9 +61,12 @@ class Curve:
         """The mean and the variance at these rows, as (2, rows)."""
         X, found = X - self.model.origin, np.empty((2, len(X)))
         for part in blocks(len(X), min(len(self.solved.support), 2000)) if len(X) else ():
-            prior, projected = self.kernel.linearize(X[part], None)[0], self._project(X[part])
-            found[:, part] = self.model.offset + projected.mean, projected.variance(prior)
+            prior = self.kernel.linearize(X[part], None)[0]
+            found[:, part] = self._moments(prior, self._project(X[part]))
         return found
+
+    def _moments(self, prior: np.ndarray | float, projected: Projection) -> np.ndarray:
+        return np.array([self.model.offset + projected.mean, projected.variance(prior)])
 
     def intercept(self) -> tuple[float, float]:
         """Its mean and sd. Where x was shifted, the linear terms carry it back to x = 0."""
@@ -73,10 +76,8 @@ class Curve:
             if isinstance(term, Linear):
                 cross += term.linearize(support, zero)[0]
                 prior += term.linearize(zero, None)[0]
-        projected = self.solved.project(cross)
-        return float(self.model.offset + projected.mean[0]), float(
-            projected.variance(prior)[0] ** 0.5
-        )
+        mean, variance = self._moments(prior, self.solved.project(cross))[:, 0]
+        return float(mean), float(np.sqrt(variance))
 
     def sample(self, rows: Rows, noise: bool, draws: int, rng: np.random.Generator) -> np.ndarray:
         if not len(rows):

@@ -158,9 +158,9 @@ class LinearModel(Model):
     def simulate(
         self, values: Values, rows: Rows, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        rows = replace(rows, X=np.asarray(rows.X))
-        mean = self.likelihood.mean(self.definition.predictor(values, rows))
-        return mean, self.definition.response(values, rows).draw(rng, mean.shape)
+        response = self.definition.response(values, replace(rows, X=np.asarray(rows.X)))
+        mean = response.mean()
+        return mean, response.draw(rng, mean.shape)
 
     @property
     def is_summarized(self) -> bool:
