@@ -58,14 +58,13 @@ class PriorPredictive:
             "min": np.min,
             "max": np.max,
         }
-        table = Table(
-            [
-                [f(self.rows.y), *np.quantile(f(self.y, axis=1), [0.5, tail, 1 - tail])]
-                for f in features.values()
-            ],
-            index=list(features),
-            columns=["observed", "median", "lower", "upper"],
-        )
+        found = {}
+        for name, feature in features.items():
+            with np.errstate(over="ignore", invalid="ignore"):  # a draw may overflow under a link
+                drawn = np.nan_to_num(feature(self.y, axis=1), nan=np.finfo(float).max)
+            found[name] = [feature(self.rows.y), *np.quantile(drawn, [0.5, tail, 1 - tail])]
+        columns = ["observed", "median", "lower", "upper"]
+        table = Table(list(found.values()), index=list(found), columns=columns)
         title = (
             f"{self.model.design.encoder.response} under the prior: {len(self.y):,} draws of "
             f"{len(self.rows):,} rows, {100 * level:g}% intervals"
@@ -118,7 +117,10 @@ def prior_predictive(
     values, notes = draw_parameters(model, draws, rng)
     if sampled:
         notes.append(f"The draws are at a random subsample of {most:,} rows.")
-    mean, response = model.simulate(values, rows, rng)
+    with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
+        mean, response = model.simulate(values, rows, rng)
+    if overflowed := np.count_nonzero(~np.isfinite(response).all(axis=1)):
+        notes.append(f"In {overflowed:,} of the draws y overflows. Try a narrower prior.")
     return PriorPredictive(model, rows, values, mean, response, tuple(notes))
 
 

@@ -57,19 +57,19 @@ def _of_indicators(posterior: Posterior, rows: Rows) -> np.ndarray:
         columns = [j for j in term if j in indicators]
         shares = rows.X[:, columns]
         if len(unseen := np.flatnonzero(((shares > 0) & (shares < 1)).any(axis=1))):
-            over_levels = _linear if "coef" in posterior.estimates else _curved
+            over_levels = _of_coefficients if "coef" in posterior.estimates else _of_any_curve
             variance[unseen] += over_levels(posterior, rows.X[unseen], columns)
     return variance
 
 
-def _linear(posterior: Posterior, X: np.ndarray, columns: list[int]) -> np.ndarray:
+def _of_coefficients(posterior: Posterior, X: np.ndarray, columns: list[int]) -> np.ndarray:
     """The variance of a level's coefficient. The reference level's is 0."""
     coef, sd = posterior.estimates["coef"][columns], posterior.sds["coef"][columns]
     return np.maximum(X[:, columns] @ (coef**2 + sd**2) - (X[:, columns] @ coef) ** 2, 0)
 
 
-def _curved(posterior: Posterior, X: np.ndarray, columns: list[int]) -> np.ndarray:
-    """The mean square by which a Gaussian process at each level misses its value at the shares."""
+def _of_any_curve(posterior: Posterior, X: np.ndarray, columns: list[int]) -> np.ndarray:
+    """The mean square by which the mean of y at each level misses its value at the shares."""
     levels, variance = np.eye(len(columns) + 1, len(columns)), np.empty(len(X))
     for part in blocks(len(X), len(levels) * X.shape[1]):
         shares, each = X[part, columns], np.repeat(X[part, None], len(levels), axis=1)

@@ -1,3 +1,5 @@
+from dataclasses import dataclass
+
 import arviz_stats
 import numpy as np
 import pytest
@@ -5,6 +7,11 @@ from scipy import integrate, stats
 from support import regression
 
 import bayeslin as bl
+from bayeslin.api import model_of
+from bayeslin.catalog import TERMS
+from bayeslin.model.distributions.standard import HalfStudentT, Normal
+from bayeslin.model.parameters import Parameter
+from bayeslin.model.terms.base import SpecialTerm
 
 
 def assert_follows(draws, cdf):
@@ -123,3 +130,24 @@ def test_a_prior_on_tau_that_the_data_contradict_is_still_flagged(rng):
     y = X @ [1.0, -1.0, 0.5] + rng.normal(size=50)
     fit = bl.fit(X, y, prior=bl.Normal(tau=bl.near(0.02, spread=0.5)))
     assert {"x0", "x1"} <= bl.sensitivity(fit).flagged
+
+
+def test_a_term_with_a_learned_scale_is_scaled_only_at_its_top(monkeypatch, rng):
+    @dataclass(frozen=True, eq=False)
+    class Slope(SpecialTerm):
+        """`slope * x`, where the site `z` is not a parameter."""
+
+        def parameters(self, design):
+            size = Parameter("size", "positive", HalfStudentT(3.0, 1.0), shapes_a_prior=True)
+            return [size, Parameter("slope")]
+
+        def sample(self, sample, values):
+            size = sample("size", HalfStudentT(3.0, 1.0))
+            return {"size": size, "slope": size * sample("z", Normal(0.0, 1.0))}
+
+    monkeypatch.setitem(TERMS, "slope", Slope)
+    model = model_of("y ~ slope(x)", data={"x": rng.normal(size=9), "y": rng.normal(size=9)})
+    values = model.draw_prior(50, rng)
+    found = model.top_log_priors(values)
+    assert set(found) == {"size"}
+    np.testing.assert_allclose(found["size"], np.log(2 * stats.t.pdf(values["size"], 3)))

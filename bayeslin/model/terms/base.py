@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
 from bayeslin.data.design import Design
 from bayeslin.data.rows import Rows
 from bayeslin.model.distributions.base import Shape
@@ -32,14 +34,14 @@ class Term:
         raise NotImplementedError
 
     def log_priors(self, values: Values) -> Values:
-        """The log density of each proper prior, if each such site is one of the parameters."""
+        """The log density of each proper prior whose site is one of the parameters."""
         found = {}
 
         def score(name: str, prior: Hyper, shape: Shape = ()) -> Array:
-            if not is_fixed(prior) and prior.is_proper:
+            if name in values and not is_fixed(prior) and prior.is_proper:
                 logs = prior.log_prob(values[name])
                 found[name] = logs.sum(axis=-1) if shape else logs
-            return values.get(name, 0.0)
+            return values.get(name, prior if is_fixed(prior) else np.zeros(shape))
 
         self.sample(score, values)
         return found
