@@ -109,6 +109,10 @@ def main_effects(fit: Fit, summary: Table) -> list[str]:
         return []  # without an intercept, a level's coefficient is no difference
     encoder, found = model.design.encoder, []
     changes = _changes(encoder)
+    for named in model.coefficients.named:
+        lower, upper = named.prior.bounds
+        if lower >= 0 or upper <= 0:  # the prior sets the sign, whatever the data say
+            changes = {j: change for j, change in changes.items() if j not in named.columns}
     table = summary.loc[model.labels("coef")].reset_index(drop=True).loc[list(changes)]
     clear = table.lower * table.upper > 0 if "lower" in table else table.estimate != 0
     order = table.per_sd[clear].abs().sort_values(ascending=False).index[:MAX_EFFECTS]

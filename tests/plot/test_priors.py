@@ -54,6 +54,13 @@ def test_a_bounded_prior_and_its_posterior_end_at_the_bound():
     assert abs(np.trapezoid(height, x)) == pytest.approx(1, abs=0.02)
 
 
+def test_a_sign_that_the_prior_sets_is_not_reported_as_a_clear_effect():
+    summary = bounded().summary()
+    assert summary.lower["b"] > 0
+    effects = words.main_effects(bounded(), summary)
+    assert [effect.split(" goes")[0] for effect in effects] == [f"A rise of 1 in {x}" for x in "at"]
+
+
 def test_each_column_of_a_term_shows_its_own_prior():
     x, height = prior_curve(bounded(), "g[T.r]")
     np.testing.assert_allclose(height, stats.laplace(-1, 3).pdf(x))
@@ -98,14 +105,11 @@ class Gamma(Family):
         return {"shape": Listed("HalfNormal", {"scale": 10.0})}
 
     def distribution(self, eta, weights, values):
-        shape = values["shape"] * weights
-        return Listed("Gamma", {"concentration": shape, "rate": shape / self.mean(eta)})
+        shape, mean = values["shape"] * weights, namespace(eta).exp(eta)
+        return Listed("Gamma", {"concentration": shape, "rate": shape / mean})
 
     def link(self, mean):
         return namespace(mean).log(mean)
-
-    def mean(self, eta):
-        return namespace(eta).exp(eta)
 
 
 @dataclass(frozen=True, eq=False)

@@ -110,10 +110,6 @@ class NamedPrior(NamedTuple):
 
 def as_columns(columns: Any) -> Sequence[Column]:
     """One column or several, as a tuple."""
-    return (
-        ()
-        if columns is None
-        else (columns,)
-        if isinstance(columns, str | int | np.integer)
-        else tuple(columns)
-    )
+    if columns is None:
+        return ()
+    return (columns,) if isinstance(columns, str) or not np.iterable(columns) else tuple(columns)
