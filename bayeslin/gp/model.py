@@ -17,12 +17,12 @@ from bayeslin.gp.design import with_every_level, without_copies
 from bayeslin.gp.exact import covariance, normal_draws
 from bayeslin.gp.kernels.base import Kernel, LogNormal, listed, shown
 from bayeslin.gp.kernels.standard import Constant, Linear, Matern, resolve_kernel
-from bayeslin.gp.observations import LOG_2PI, ConstantMean, Observed, merged, spread_out
+from bayeslin.gp.observations import ConstantMean, Observed, merged, spread_out
 from bayeslin.model.base import Model
 from bayeslin.model.distributions import standard as dist
 from bayeslin.model.distributions.base import Shape
 from bayeslin.model.families.base import Family
-from bayeslin.model.hyperparameters import Hyper, is_fixed, log_prior
+from bayeslin.model.hyperparameters import Hyper, drawn, is_fixed
 from bayeslin.model.namespace import Values
 from bayeslin.model.parameters import Parameter
 from bayeslin.model.priors.base import Prior
@@ -131,7 +131,7 @@ class GPModel(Model):
             for term in kernel.terms()
         )
         origin, offset = centre * movable, float(mean) * (not is_fixed(intercept))
-        data = merged(rows, origin, offset, _constant_mean(intercept, offset))
+        data = merged(rows, origin, offset, ConstantMean.of(intercept, offset))
         data = data._replace(inducing=_inducing(prior.inducing, design, data.X, origin, unit))
         spread = float(y_sd or abs(mean) or 1)
         noise_unit = spread * float(each.sum() / rows.counts.sum()) ** 0.5
@@ -202,29 +202,24 @@ class GPModel(Model):
         has_constant = any(isinstance(term, Constant) for term in self.kernel.terms())
         return has_constant or not is_fixed(self.intercept)
 
-    def log_priors(self, values: Values) -> Values:
-        found = self.top_log_priors(values)
-        if not is_fixed(self.intercept) and self.intercept.is_proper:
-            found["intercept"] = self.intercept.log_prob(values["intercept"])
-        return found
+    @property
+    def _priors(self) -> dict[str, Hyper]:
+        return self.hypers | {"intercept": self.intercept}
 
-    def top_log_priors(self, values: Values) -> Values:
+    def log_priors(self, values: Values) -> Values:
         found = {}
-        for name, shape in self.shapes.items():
-            each = log_prior(self.hypers[name], values[name])
-            found[name] = each.sum(axis=-1) if shape else each
+        for name, prior in self._priors.items():
+            if not is_fixed(prior) and prior.is_proper:
+                logs = prior.log_prob(values[name])
+                found[name] = logs.sum(axis=-1) if self.parameters[name].shape else logs
         return found
 
     def draw_prior(self, count: int, rng: np.random.Generator) -> Values:
-        values = {}
-        for name, prior in (self.hypers | {"intercept": self.intercept}).items():
-            shape = (count, *self.parameters[name].shape)
-            if is_fixed(prior):
-                values[name] = np.full(shape, prior, dtype=float)
-            else:  # only the intercept's prior can be improper
-                is_drawn = prior.is_proper
-                values[name] = prior.draw(rng, shape) if is_drawn else np.full(shape, self.offset)
-        return values
+        """A flat intercept is held at y's mean."""
+        return {
+            name: drawn(prior, rng, (count, *self.parameters[name].shape), held=self.offset)
+            for name, prior in self._priors.items()
+        }
 
     def simulate(
         self, values: Values, rows: Rows, rng: np.random.Generator
@@ -274,20 +269,6 @@ def _scalar(hyper: Hyper) -> Hyper:
     if isinstance(hyper, LogNormal) and listed(hyper) == 1:
         return replace(hyper, median=float(hyper.median[0]))
     return hyper
-
-
-def _constant_mean(intercept: Hyper, offset: float) -> ConstantMean:
-    if is_fixed(intercept):
-        return ConstantMean(0.0, 0.0, 1.0, -LOG_2PI / 2)  # an idle standard normal
-    if not intercept.is_proper:
-        return ConstantMean(1.0, 0.0, 0.0, 0.0)
-    if (normal := intercept.as_normal()) is None:
-        raise UnsupportedError(
-            "A Gaussian process integrates its intercept out, so that prior must be normal, "
-            f"but got {intercept}. Give Normal(loc, scale), True or False."
-        )
-    loc, scale = normal
-    return ConstantMean(1.0, loc - offset, scale**-2, -np.log(scale) - LOG_2PI / 2)
 
 
 def _inducing(

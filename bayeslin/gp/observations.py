@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bayeslin.data.rows import Rows, blocks
+from bayeslin.errors import UnsupportedError
+from bayeslin.model.hyperparameters import Hyper, is_fixed
 from bayeslin.model.namespace import Array, namespace
 
 LOG_2PI = float(np.log(2 * np.pi))
@@ -22,6 +24,21 @@ class ConstantMean(NamedTuple):
     mean: float
     precision: float
     constant: float
+
+    @classmethod
+    def of(cls, intercept: Hyper, offset: float) -> "ConstantMean":
+        """The intercept's prior, for a y that is measured from `offset`."""
+        if is_fixed(intercept):
+            return cls(0.0, 0.0, 1.0, -LOG_2PI / 2)  # an idle standard normal
+        if not intercept.is_proper:
+            return cls(1.0, 0.0, 0.0, 0.0)
+        if (normal := intercept.as_normal()) is None:
+            raise UnsupportedError(
+                "A Gaussian process integrates its intercept out, so that prior must be normal, "
+                f"but got {intercept}. Give Normal(loc, scale), True or False."
+            )
+        loc, scale = normal
+        return cls(1.0, loc - offset, scale**-2, -np.log(scale) - LOG_2PI / 2)
 
 
 class Observed(NamedTuple):

@@ -99,7 +99,7 @@ class Curve:
 
     def smoothed(self) -> Smoothed:
         model, rows, data = self.model, self.model.design.rows, self.model.data
-        where = distinct(model.shifted(rows))[1]
+        where = _observations(model, rows)
         alpha, precision, missed = (part[where] for part in self.solved.leave_one_out())
         noise, share = self.solved.noise[where], rows.weights / data.weights[where]
         fitted = model.offset + data.y[where] - noise * alpha

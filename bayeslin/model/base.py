@@ -34,7 +34,8 @@ class Model:
 
     def top_log_priors(self, values: Values) -> Values:
         """The same, without the priors whose own scale is learned or that are integrated out."""
-        raise NotImplementedError
+        found = self.log_priors(values).items()
+        return {name: logs for name, logs in found if name not in self.integrated_out}
 
     def draw_prior(self, count: int, rng: np.random.Generator) -> Values:
         """Draws of each parameter, (count, ...). An improper prior is held at a typical value."""

@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING, TypeAlias
 
+import numpy as np
+
 from bayeslin.errors import InputError, is_number, positive
-from bayeslin.model.distributions.base import POSITIVE, Bounds, Distribution
+from bayeslin.model.distributions.base import POSITIVE, Bounds, Distribution, Shape
 from bayeslin.model.distributions.standard import ScaleFree
 from bayeslin.model.distributions.stated import PositivePart, as_distribution, is_distribution
 from bayeslin.model.namespace import Array
@@ -44,6 +46,13 @@ def bounds(hyper: Hyper) -> Bounds:
 def log_prior(hyper: Hyper, x: Array) -> Array:
     """The log density at x, which is 0 for a fixed hyperparameter."""
     return 0.0 * x if is_fixed(hyper) else hyper.log_prob(x)
+
+
+def drawn(hyper: Hyper, rng: np.random.Generator, shape: Shape, held: float) -> np.ndarray:
+    """Draws from a prior. A number stays as it is, and an improper prior is `held` at a value."""
+    if is_fixed(hyper) or not hyper.is_proper:
+        return np.full(shape, hyper if is_fixed(hyper) else held, dtype=float)
+    return hyper.draw(rng, shape)
 
 
 def describe(hyper: Hyper) -> str:

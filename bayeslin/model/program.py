@@ -20,7 +20,7 @@ import numpy as np
 from bayeslin.data.rows import Rows
 from bayeslin.model.distributions.base import Predictive, Shape
 from bayeslin.model.families.base import Family
-from bayeslin.model.hyperparameters import Hyper, is_fixed
+from bayeslin.model.hyperparameters import Hyper, drawn, is_fixed
 from bayeslin.model.namespace import Array, Values, per_element
 from bayeslin.model.priors.density import Sample
 from bayeslin.model.terms.base import Term
@@ -55,9 +55,7 @@ class Program:
         """Draws of every parameter. A site with an improper prior is `held`, by default at 0."""
 
         def draw(name: str, prior: Hyper, shape: Shape = ()) -> np.ndarray:
-            if is_fixed(prior) or not prior.is_proper:
-                return np.full((count, *shape), prior if is_fixed(prior) else held.get(name, 0.0))
-            return prior.draw(rng, (count, *shape))
+            return drawn(prior, rng, (count, *shape), held.get(name, 0.0))
 
         return self.sample(draw)
 
