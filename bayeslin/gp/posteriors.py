@@ -3,21 +3,21 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 
 from bayeslin.data.rows import Rows, blocks
 from bayeslin.errors import InputError
 from bayeslin.gp.blas_threads import threads_for
-from bayeslin.gp.exact import covariance
+from bayeslin.gp.exact import Projection, covariance, normal_draws
 from bayeslin.gp.kernels.standard import Linear
 from bayeslin.gp.model import GPModel
 from bayeslin.gp.observations import LOG_2PI, distinct
 from bayeslin.gp.sparse import Sparse, condition
 from bayeslin.model.namespace import Values
-from bayeslin.posteriors.base import Intervals, Parts, Posterior
+from bayeslin.posteriors.base import Collapsed, Intervals, Parts, Smoothed
 from bayeslin.posteriors.classical import intervals_of
 from bayeslin.posteriors.draws import Draws
 from bayeslin.posteriors.mixture import Mixture, normal_or_t
@@ -53,7 +53,7 @@ class Curve:
                 "Leave its parameters out to have them learned, or rescale X and y."
             ) from None
 
-    def _project(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _project(self, X: np.ndarray) -> Projection:
         with threads_for(self.model.data):
             return self.solved.project(covariance(self.kernel, X, self.solved.support).T)
 
@@ -62,12 +62,11 @@ class Curve:
         X, found = X - self.model.origin, np.empty((2, len(X)))
         for part in blocks(len(X), min(len(self.solved.support), 2000)) if len(X) else ():
             prior = self.kernel.linearize(X[part], None)[0]
-            found[:, part] = self._moments(prior, *self._project(X[part]))
+            found[:, part] = self._moments(prior, self._project(X[part]))
         return found
 
-    def _moments(self, prior: Any, mean: Any, less: Any, more: Any) -> tuple[Any, Any]:
-        left = np.maximum(prior - np.einsum("ij,ij->j", less, less), 0)
-        return self.model.offset + mean, left + np.einsum("ij,ij->j", more, more)
+    def _moments(self, prior: np.ndarray | float, projected: Projection) -> np.ndarray:
+        return np.array([self.model.offset + projected.mean, projected.variance(prior)])
 
     def intercept(self) -> tuple[float, float]:
         """Its mean and sd. Where x was shifted, the linear terms carry it back to x = 0."""
@@ -77,8 +76,8 @@ class Curve:
             if isinstance(term, Linear):
                 cross += term.linearize(support, zero)[0]
                 prior += term.linearize(zero, None)[0]
-        mean, variance = self._moments(prior, *self.solved.project(cross))
-        return float(mean[0]), float(np.sqrt(variance[0]))
+        mean, variance = self._moments(prior, self.solved.project(cross))[:, 0]
+        return float(mean), float(np.sqrt(variance))
 
     def sample(self, rows: Rows, noise: bool, draws: int, rng: np.random.Generator) -> np.ndarray:
         if not len(rows):
@@ -89,14 +88,26 @@ class Curve:
                 f"A joint sample of a Gaussian process takes at most {MAX_JOINT:,} distinct rows, "
                 f"but got {len(X):,}. Use predict, or sample fewer rows at a time."
             )
-        mean, less, more = self._project(X)
+        mean, explained, added = self._project(X)
         cov = covariance(self.kernel, X, X).T
-        cov = blas.dsyrk(-1.0, less, beta=1.0, c=cov, trans=True, lower=True, overwrite_c=True)
-        f = normal_draws(cov, draws, rng) + rng.standard_normal((draws, len(more))) @ more
+        cov = blas.dsyrk(-1.0, explained, beta=1.0, c=cov, trans=True, lower=True, overwrite_c=True)
+        f = normal_draws(cov, draws, rng) + rng.standard_normal((draws, len(added))) @ added
         y = (self.model.offset + mean + f)[:, where]
         if noise:
             y += self.sigma / np.sqrt(rows.weights) * rng.standard_normal(y.shape)
         return y
+
+    def smoothed(self) -> Smoothed:
+        model, rows, data = self.model, self.model.design.rows, self.model.data
+        where = _observations(model, rows)
+        alpha, precision, missed = (part[where] for part in self.solved.leave_one_out())
+        noise, share = self.solved.noise[where], rows.weights / data.weights[where]
+        fitted = model.offset + data.y[where] - noise * alpha
+        leverage = np.clip(share * (1 - noise * precision), 0, 1)
+        weights = rows.weights / (1 + (1 - leverage) * missed * share / noise)
+        # Where jitter is most of the noise, the residuals are only rounding error.
+        is_exact = np.all(noise * data.weights[where] > 2 * self.sigma**2) or not model.y_varies
+        return Smoothed(fitted, (rows.y - fitted) * np.sqrt(weights) * (not is_exact), leverage)
 
     def leave_one_out(self, rows: Rows, where: np.ndarray) -> np.ndarray:
         """The log density of one copy of each row, given all the others.
@@ -115,14 +126,6 @@ class Curve:
         return -(residual**2 / variance + np.log(variance) + LOG_2PI) / 2
 
 
-def normal_draws(cov: np.ndarray, draws: int, rng: np.random.Generator) -> np.ndarray:
-    """Draws with mean 0, (draws, rows). The covariance may be singular, and is overwritten."""
-    factor, order, rank, _ = lapack.dpstrf(cov, lower=True, overwrite_a=True)
-    found = np.empty((draws, len(cov)))
-    found[:, order - 1] = rng.standard_normal((draws, rank)) @ np.tril(factor[:, :rank]).T
-    return found
-
-
 def _mixture(curves: Iterable[Curve], X: np.ndarray, weights: np.ndarray, noise: bool) -> Mixture:
     means, variances = [], []
     for curve in curves:
@@ -138,9 +141,10 @@ def _observations(model: GPModel, rows: Rows) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class GPPoint(Posterior):
+class GPPoint(Collapsed):
     """The function and the intercept, given one value for each hyperparameter."""
 
+    model: GPModel
     values: Values
     intercept_sd: float
 
@@ -148,7 +152,7 @@ class GPPoint(Posterior):
     def _curve(self) -> Curve:
         return Curve(self.model, self.values)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         """The factorization is large, and is made again when it is needed."""
         return {name: value for name, value in vars(self).items() if name != "_curve"}
 
@@ -187,6 +191,9 @@ class GPPoint(Posterior):
     def log_likelihood(self, rows: Rows) -> np.ndarray:
         return self._curve.leave_one_out(rows, _observations(self.model, rows))[None]
 
+    def smoothed(self) -> Smoothed:
+        return self._curve.smoothed()
+
 
 def numerical_notes(curve: Curve) -> list[str]:
     """Say so where jitter or too few inducing points have changed the answer."""
@@ -207,37 +214,42 @@ def numerical_notes(curve: Curve) -> list[str]:
 
 
 @dataclass(frozen=True, eq=False)
-class GPDraws(Draws):
+class GPDraws(Draws, Collapsed):
     """The function, averaged over draws of the hyperparameters."""
 
-    def _curves(self, which: Any) -> Iterator[Curve]:
+    model: GPModel
+
+    def _curves(self, which: Iterable[int]) -> Iterator[Curve]:
         return (Curve(self.model, {name: v[i] for name, v in self.flat.items()}) for i in which)
 
     def _groups(self, most: int) -> list[np.ndarray]:
         """The draws in runs, each of which its first draw stands for."""
-        draws = len(self.flat["sigma"])
+        draws = self.chains.count
         return np.array_split(np.arange(draws), min(most, draws))
 
-    def _mixture(self, X: np.ndarray, weights: np.ndarray, noise: bool) -> Mixture:
-        curves = self._curves(group[0] for group in self._groups(COMPONENTS))
-        return _mixture(curves, X, weights, noise)
-
     def mean(self, rows: Rows) -> np.ndarray:
-        parts = [rows.X[part] for part in blocks(len(rows), COMPONENTS)]
-        return np.concatenate([self._mixture(x, np.ones(len(x)), False).mean for x in parts])
+        return np.concatenate([mixture.mean for _, mixture in self.predictive(rows, noise=False)])
 
     def predictive(self, rows: Rows, noise: bool) -> Parts:
         for part in blocks(len(rows), COMPONENTS):
-            yield part, self._mixture(rows.X[part], rows.weights[part], noise)
+            curves = self._curves(group[0] for group in self._groups(COMPONENTS))
+            yield part, _mixture(curves, rows.X[part], rows.weights[part], noise)
 
     def sample(self, rows: Rows, noise: bool, rng: np.random.Generator) -> np.ndarray:
         groups = self._groups(COMPONENTS if len(rows) <= 1000 else COMPONENTS // 8)
-        found = np.empty((len(self.flat["sigma"]), len(rows)))
+        found = np.empty((self.chains.count, len(rows)))
         for group, curve in zip(groups, self._curves(g[0] for g in groups), strict=True):
             found[group] = curve.sample(rows, noise, len(group), rng)
         return found
 
     def log_likelihood(self, rows: Rows) -> np.ndarray:
         where = _observations(self.model, rows)
-        curves = self._curves(range(len(self.flat["sigma"])))
+        curves = self._curves(range(self.chains.count))
         return np.array([curve.leave_one_out(rows, where) for curve in curves])
+
+    def total_log_likelihood(self) -> np.ndarray:
+        curves = self._curves(range(self.chains.count))
+        return np.array([curve.solved.log_evidence for curve in curves])
+
+    def smoothed(self) -> Smoothed:
+        return Curve(self.model, self.estimates).smoothed()
