@@ -12,14 +12,17 @@ from bayeslin.cli.specification import Variables
 from bayeslin.cli.workers import Here, same
 from bayeslin.data.chunk import Chunk, Reading
 from bayeslin.data.design import Design
+from bayeslin.data.files.cells import Tally, tally_of
+from bayeslin.data.files.options import Options
 from bayeslin.data.files.pieces import Piece, has_labels
-from bayeslin.data.files.reading import Tallies, added, agreed, refuse_total, settled, tallies_of
+from bayeslin.data.files.reading import agreed, refuse_totals, settled
 from bayeslin.data.files.totals import Sums
 from bayeslin.data.formula import parse
 from bayeslin.data.streaming import summarize_chunks
 from bayeslin.errors import InputError
 from bayeslin.results.compressed import Compressed
 
+Tallies = dict[str, Tally]
 Found = tuple[Any, dict[Path, Sums]]  # a result, and the sums of each file's rows behind it
 
 
@@ -38,7 +41,10 @@ class FileChunks:
 
     def fold(self, work: Callable[[Chunk, int], Any], merge: Any, finish: Any = None) -> Any:
         title = "Finding the levels" if finish else "Reading"
-        steps = (partial(_merged, merge), partial(_finished, finish or same, self.pieces[0]))
+        steps = (
+            partial(_merged, merge),
+            partial(_finished, finish or same, self.pieces[0].options),
+        )
         return self.workers.fold(
             partial(_on_piece, self.variables, work), self.pieces, title, *steps
         )
@@ -49,14 +55,21 @@ def surveyed(pieces: Sequence[Piece], needed: Collection[str], workers: Here) ->
     counted = zip(pieces, workers.map(partial(_tallies, needed), pieces, "Checking"), strict=True)
     files, by_path = {}, {piece.path: piece for piece in pieces}
     for path, group in groupby(counted, lambda pair: pair[0].path):
-        tallies = reduce(added, (found for _, found in group))
+        tallies = reduce(_added, (found for _, found in group))
         files[path] = settled(by_path[path], tallies, needed)
     agreed(files.values(), needed)
     return [replace(piece, spellings=files[piece.path].spellings) for piece in pieces]
 
 
 def _tallies(needed: Collection[str], piece: Piece, number: int) -> Tallies:
-    return tallies_of(piece, piece.cells(needed))
+    return piece.tallies(piece.cells(needed))
+
+
+def _added(first: Tallies, second: Tallies) -> Tallies:
+    return {
+        name: tally_of([*first.get(name, {}).items(), *second.get(name, {}).items()])
+        for name in first | second
+    }
 
 
 def summary_of(
@@ -91,7 +104,6 @@ def _merged(merge: Any, first: Found, second: Found) -> Found:
     return merge(first[0], second[0]), first[1] | second[1] | both
 
 
-def _finished(finish: Any, piece: Piece, found: Found) -> Any:
-    for path, sums in found[1].items():
-        refuse_total(replace(piece, path=path), sums)
+def _finished(finish: Any, options: Options, found: Found) -> Any:
+    refuse_totals(found[1], options)
     return finish(found[0])

@@ -11,6 +11,8 @@ NUMBER = re.compile(r"[-+\u2212(]?[$€£]? ?-?[.,]?\d[\d.,'\u2019\s]*([eE][-+]?
 WITH_UNIT = re.compile(
     r"[-+]?[$€£]?[\d.,]+ ?(\D{1,10})|([A-Z]{3} |[A-Z]{1,2}\$|[¥₹₩₽]) ?-?[\d.,'\u2019]+"
 )
+# A few values count as amounts only if their unit is clear: 2WD, 4th and 1970s are labels.
+CLEAR_UNIT = re.compile(r"[^ ]+ [^ ]+|[-+]?[\d.,]+([kmcµ]?[gm]|m?[lL]|lbs?|oz|ft|min|h|°[CF]?)")
 CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[APap][Mm])?")
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
 DAY, YEAR = r"(?:[0-2]?\d|3[01])", r"(?:[12]\d)?\d\d"
@@ -57,6 +59,7 @@ def require_words(name: str, texts: list[str]) -> None:
     strays = strays_among_numbers(texts)
     units = Counter(found[1] or found[2] for found in map(WITH_UNIT.fullmatch, texts) if found)
     unit, times = units.most_common(1)[0] if units else ("", 0)
+    fewest = 2 if all(map(CLEAR_UNIT.fullmatch, texts)) else 2 * FEW_LEVELS
     if are_dates(texts):
         odd = sorted(texts, key=lambda text: bool(ISO_DATE.fullmatch(text)))
         fault = (
@@ -72,7 +75,7 @@ def require_words(name: str, texts: list[str]) -> None:
         )
     elif strays is not None and not are_codes(texts):
         fault = f"numbers as text, such as {listing(texts, 3)}. Convert them with pandas.to_numeric"
-    elif times > max(len(texts) / 2, 2 * FEW_LEVELS):
+    elif times > max(len(texts) / 2, fewest):
         fault = f"numbers with the unit {unit.strip()!r}. Remove the unit from the cells"
     else:
         return

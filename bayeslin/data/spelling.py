@@ -9,6 +9,7 @@ from bayeslin.data.records import from_plain, to_plain
 from bayeslin.errors import InputError
 
 ATTRIBUTE = "bayeslin.spellings"
+ZONE = "a time zone"  # the unit of dates that have one
 
 
 @dataclass(frozen=True)
@@ -18,9 +19,9 @@ class Spelling:
     name: str
     kind: str = ""  # "numbers", "dates", "flags", "text" or "categories"
     form: str = ""  # the decimal mark, or the format of the dates
-    unit: str = ""  # a currency or a percent sign
+    unit: str = ""  # a currency, a percent sign or ZONE
     na: tuple[str, ...] = ()  # the user's own marks for a missing value
-    assumed: bool = False  # whether the cells fit the other decimal mark as well
+    assumed: bool = False  # whether the cells fit the other decimal mark, or another century
     verbatim: bool = False  # whether a word such as NA is a level
 
 
@@ -37,21 +38,24 @@ def spellings_in(frame: object) -> tuple[Spelling, ...]:
 
 
 def units_clash(first: str, second: str) -> bool:
-    """A currency sign may be left out, but a percent sign changes the value."""
-    return first != second and (bool(first and second) or "%" in (first, second))
+    """A currency sign may be left out, but a percent sign or a time zone changes the value."""
+    return first != second and (bool(first and second) or bool({"%", ZONE} & {first, second}))
 
 
 def require_as_trained(trained: Iterable[Spelling], given: Iterable[Spelling]) -> None:
-    """Refuse new numbers whose unit, or whose assumed decimal mark, differs from training's."""
-    known = {old.name: old for old in trained if old.kind == "numbers"}
+    """Refuse a new column whose unit, or whose assumed decimal mark, differs from training's."""
+    known = {old.name: old for old in trained if old.kind in ("numbers", "dates")}
     for new in given:
-        if new.kind != "numbers" or (old := known.get(new.name)) is None:
+        if (old := known.get(new.name)) is None or new.kind != old.kind:
             continue
+        bare = "no unit" if new.kind == "numbers" else "no time zone"
         if units_clash(old.unit, new.unit):
             raise InputError(
-                f"Column {new.name!r} was written with {old.unit or 'no unit'} in training, but "
-                f"with {new.unit or 'no unit'} in this file. Write it as in training."
+                f"Column {new.name!r} was written with {old.unit or bare} in training, but "
+                f"with {new.unit or bare} in this file. Write it as in training."
             )
+        if new.kind == "dates":
+            continue
         if unread := [na for na in old.na if na not in new.na and NUMBER.fullmatch(na)]:
             raise InputError(
                 f"In training, {unread[0]} marked a gap in column {new.name!r}, but it would now "

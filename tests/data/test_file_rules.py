@@ -158,7 +158,9 @@ def test_dates_that_fit_one_order_are_read(read, form):
     [
         (["01/02/2024", "03/04/2024"], ["2024-02-01", "2024-01-02"]),
         (["13/02/24", "14/04/24"], ["2024-02-13", "2013-02-24"]),
-        (["5/22/45", "6/23/81"], ["2045-05-22"]),
+        (["Jan-28", "Jan-29", "Feb-01"], ["2028-01-01"]),
+        (["1.22.10", "2.13.11"], ["2010-01-22"]),
+        (["5/22/45", "6/23/81"], ["1945-05-22", "2045-05-22"]),
     ],
 )
 def test_dates_in_doubt_are_refused_with_each_format_that_fits(read, cells, firsts):
@@ -455,3 +457,91 @@ def test_one_cell_among_very_many_settles_the_column_in_memory_and_in_pieces(rea
     table = read(content.to_csv(sep=";", index=False))
     assert list(table.t) == list(times) and table.x.iloc[-1] == 1.5
     assert_frame_equal(streamed(200_000), table)
+
+
+@pytest.mark.filterwarnings("ignore::bayeslin.DataWarning")
+def test_a_century_is_kept_for_later_files_only_if_the_user_gave_it(read):
+    def fitted(year, **options):
+        rows = (f"{day}/5/{year},{day % 4}" for day in range(10, 31))
+        return bl.fit(read(lines("t,y", *rows), **options), "y")
+
+    new = lines("t", "2/5/63")
+    assert read(new, like=fitted(70, date_format="%d/%m/19%y")).t[0] == pd.Timestamp("1963-05-02")
+    assert read(new, like=fitted(70, date_format="%d/%m/%y")).t[0] == pd.Timestamp("2063-05-02")
+    with pytest.raises(bl.InputError, match="century is open"):
+        read(new, like=fitted(70))
+
+
+def test_the_century_from_1932_reaches_into_this_one(read):
+    table = read(lines("t,y", "29/2/64,1", "1/3/05,2"), date_format="%d/%m/19%y")
+    assert list(table.t) == list(pd.to_datetime(["1964-02-29", "2005-03-01"]))
+
+
+def test_versions_are_never_read_as_dates(read):
+    cells = ["1.2.10", "1.0.11", "2.3.12", "2.4.13"]
+    assert read(lines("v,y", *(f"{cell},1" for cell in cells))).v.tolist() == cells
+
+
+def test_a_month_may_be_short_or_long(read):
+    table = read(lines("t,y", "July-20,1", "Aug-20,2", "Sept-20,5"))
+    assert list(table.t) == list(pd.date_range("2020-07", periods=3, freq="MS"))
+
+
+@pytest.mark.parametrize("form", ["{} kg", "{}kg", "{}°C"])
+def test_a_few_amounts_with_a_unit_are_not_fitted_as_levels(read, form):
+    content = lines("x,y", *(f"{form.format(50 + j % 3 * 10)},{j % 4}" for j in range(20)))
+    with pytest.raises(bl.InputError, match="numbers with the unit"):
+        bl.fit(read(content), "y")
+    assert len(bl.fit(read(content, text="x"), "y").names) == 2
+
+
+@pytest.mark.parametrize(("old", "new"), [("+02:00", ""), ("", "Z")])
+@pytest.mark.parametrize("is_told", [False, True])
+def test_dates_have_a_time_zone_in_every_file_or_in_none(read, old, new, is_told):
+    rows = [f"2024-05-{day} 10:00{old},{day % 4}" for day in range(10, 30)]
+    fit = bl.fit(read(lines("t,y", *rows)), "y")
+    with pytest.raises(bl.InputError, match="no time zone"):
+        fit.predict(read(lines("t", f"2024-06-01 10:00{new}"), like=fit if is_told else None))
+    with pytest.raises(bl.InputError, match="Only some dates"):
+        read(lines("t,y", *rows, f"2024-06-01 10:00{new},1"))
+
+
+@pytest.mark.parametrize("years", [range(2000, 2040), [2001, 1990, 2030, 2001] * 10])
+def test_a_parquet_files_named_index_is_a_column(tmp_path, rng, years):
+    table = pd.DataFrame({"y": rng.normal(size=40)}, pd.Index(years, name="year"))
+    table.to_parquet(path := tmp_path / "t.parquet", row_group_size=7)
+    assert_frame_equal(bl.read_table(path), table.reset_index())
+    pieces = pieces_of(path, Options().checked(), 100)
+    assert len(pieces) > 1
+    assert list(pd.concat(piece.read(["year"])[0] for piece in pieces).year) == list(years)
+
+
+@pytest.mark.parametrize("flag", ["--stream", "--no-stream"])
+@pytest.mark.parametrize("kind", ["one sum", "a sum for each", "all again"])
+def test_a_folders_file_of_totals_is_refused(read, rng, kind, flag):
+    parts = [pd.DataFrame(rng.integers(1, 99, (9, 2)), columns=["x", "y"]) for _ in range(3)]
+    sums = pd.DataFrame([part.sum() for part in parts])
+    totals = {"one sum": sums.sum().to_frame().T, "a sum for each": sums}
+    Path("folder").mkdir()
+    for name, part in zip(
+        ["a", "b", "c", "total"], [*parts, totals.get(kind, pd.concat(parts))], strict=True
+    ):
+        part.to_csv(f"folder/{name}.csv", index=False)
+    command = ["fit", "folder", "-y", "y", flag]
+    assert "total.csv is the sum of the other files" in CliRunner().invoke(main, command).stderr
+    assert CliRunner().invoke(main, [*command, "--keep-totals"]).exit_code == 0
+    Path("folder/total.csv").unlink()
+    assert "27 rows" in CliRunner().invoke(main, command).stdout
+
+
+def test_files_with_nearly_equal_sums_are_not_taken_for_totals(tmp_path, rng):
+    for name, rows in {"a": 500, "b": 500, "c": 1000}.items():
+        pd.DataFrame(rng.normal(100, 1, (rows, 3))).add_prefix("x").to_csv(
+            tmp_path / f"{name}.csv", index=False
+        )
+    assert len(bl.read_table(tmp_path)) == 2000
+
+
+def test_a_long_row_is_refused_where_pandas_begins_a_new_block(read):
+    with pytest.raises(bl.InputError, match="Row 262146 has 4 cells"):
+        read("a,b,c\n" + "1,2,3\n" * 2**18 + "1,2,3,4\n1,2,3\n")

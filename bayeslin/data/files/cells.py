@@ -1,52 +1,135 @@
-"""Convert a column as its spelling says, or name the first cell that does not fit."""
+"""Count the distinct cells of a column, and read them as numbers, flags, dates or text."""
 
 import re
+from collections.abc import Collection, Iterable
+from itertools import islice
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from bayeslin.data.columns import level_name
-from bayeslin.data.files.dates import as_dates
-from bayeslin.data.files.numbers import GAP_MARKS, marks_that_fit, number_in
-from bayeslin.data.files.options import MISSING_MARKS
+from bayeslin.data.files.dates import FIRST_OPEN_YEAR, ONES, ZONED, as_dates, formats_for
+from bayeslin.data.files.options import MISSING_MARKS, OTHER_MARK
+from bayeslin.data.notation import are_codes
 from bayeslin.data.spelling import Spelling
 from bayeslin.errors import InputError
 
+Tally = dict[object, int]  # the number of rows that hold each cell
+MAX_CODES = 10_000  # twice the levels that a category may have
+NUMERIC_GAPS = (".", "None", "na", "NAN")  # among words, these may be levels
+FLAGS = {"true": True, "false": False}
 SHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
-TRUTH = {"true": True, "false": False}
+IN_BRACKETS = re.compile(r"^([$€£]?)\s*\(([$€£]?[\d.][^()]*)\)$")  # an accountant's minus
+NUMBERS = {
+    mark: re.compile(
+        r"(?P<sign>[-+\u2212]?)(?P<before>[$€£]?)\s?(?P<minus>-?)(?=[.,]?\d)"
+        rf"(?P<whole>[1-9]\d{{0,2}}(?:[{other} \u00a0\u202f'\u2019]\d{{3}})+|\d*)"
+        rf"(?:[{mark}](?P<fraction>\d*))?(?P<power>[eE][-+]?\d+)?\s?(?P<after>[%$€£]?)"
+    )
+    for mark, other in OTHER_MARK.items()
+}
 
 
-def distinct(column: pd.Series) -> tuple[np.ndarray, list[object]]:
-    """Each row's position among the distinct cells, or -1, and those cells tidied."""
-    codes, found = column.factorize()
-    return codes, [normalize("NFC", c.strip()) if isinstance(c, str) else c for c in found.tolist()]
+def number_in(cell: object, mark: str) -> tuple[float, str] | None:
+    """The cell's value and unit under this decimal mark, or None if it is no number."""
+    if not isinstance(cell, str):
+        return (cell, "") if isinstance(cell, int | float) else None
+    if cell.isdecimal() or cell.lower().lstrip("+-") in ("inf", "infinity"):
+        return int(cell) if cell.isdecimal() and len(cell) < 19 else float(cell), ""
+    found = NUMBERS[mark].fullmatch(IN_BRACKETS.sub(r"-\1\2", cell) if ")" in cell else cell)
+    if not found:
+        return None
+    whole = "".join(filter(str.isdecimal, found["whole"]))
+    value = float(f"{whole}.{found['fraction'] or 0}{found['power'] or ''}")
+    value *= -1 if found["minus"] or found["sign"] not in "+" else 1
+    return value / (100 if found["after"] == "%" else 1), found["before"] or found["after"]
+
+
+def marks_that_fit(cells: Collection[object]) -> set[str]:
+    """The decimal marks under which every one of these cells is a number."""
+    return {mark for mark in NUMBERS if all(number_in(cell, mark) for cell in cells)}
 
 
 def text_of(cell: object) -> str:
     return cell if isinstance(cell, str) else level_name(cell)
 
 
+def _tidied(cell: object) -> object:
+    return normalize("NFC", cell.strip().replace("\r\n", "\n")) if isinstance(cell, str) else cell
+
+
+def counted(column: pd.Series, head: list[str], may_be_dates: bool) -> list[tuple[object, int]]:
+    """A column's cells, each with its rows. Of parsed values, a few stand for all.
+
+    These are one value and each shape of cell in the `head`, or many that may be codes or dates.
+    """
+    if column.dtype.kind not in "iufM" or not (is_filled := column.notna()).any():
+        counts = column.value_counts(sort=False)
+        return list(zip(map(_tidied, counts.index.tolist()), counts.tolist(), strict=True))
+    cells = column.iloc[[is_filled.argmax()]].tolist()
+    if may_be_dates or (are_codes(head) and len(head[0]) > 1):
+        cells = column.dropna().unique()[: MAX_CODES + 1].tolist()
+    shapes = {cell.translate(ONES): (cell, 0) for cell in head}
+    others = np.count_nonzero(is_filled) - len(cells)
+    return [*((cell, 1) for cell in cells), (cells[-1], others), *shapes.values()]
+
+
+def tally_of(counts: Iterable[tuple[object, int]], gaps: Collection[str] = ()) -> Tally:
+    """Beyond the first MAX_CODES cells, one stands for all that fit the same readings.
+
+    So a tally stays small, and that of a file is the tally of its pieces' tallies.
+    """
+    tally: Tally = {}
+    for cell, rows in counts:
+        if text_of(cell) not in gaps:
+            tally[cell] = tally.get(cell, 0) + rows
+    if not (later := list(islice(tally, MAX_CODES + 1, None))):
+        return tally
+    dates = [as_dates(later, form) for form in set(formats_for(islice(tally, MAX_CODES)))]
+    fits = [*(d.isna() for d in dates), *(d.year < FIRST_OPEN_YEAR for d in dates)]
+    first: dict[object, object] = {}
+    for cell, *kind in zip(later, map(_shape, later), *fits, strict=True):
+        if (alike := first.setdefault(tuple(kind), cell)) is not cell:
+            tally[alike] += tally.pop(cell)
+    return tally
+
+
+def _shape(cell: object) -> object:
+    """A number without its digits, but for a leading zero. All words have one shape."""
+    text = text_of(cell)
+    if text in NUMERIC_GAPS or marks_that_fit([cell]):
+        return type(cell), text.translate(ONES), bool(re.match(r"\D*0", text))
+    return bool(ZONED.fullmatch(text))
+
+
 def converted(column: pd.Series, spelling: Spelling) -> pd.Series:
-    """The column as its kind. Only its distinct cells are looked at."""
-    kind = spelling.kind
-    if kind != "numbers" or column.dtype.kind not in "iuf" or spelling.unit == "%":
-        codes, found = distinct(column)
-        missing = {"", *spelling.na, *(() if spelling.verbatim else MISSING_MARKS)}
-        missing |= GAP_MARKS if kind == "numbers" else set()
-        cells = {j: cell for j, cell in enumerate(found) if text_of(cell) not in missing}
-        if kind == "dates":
-            values = pd.Series(as_dates(list(cells.values()), spelling.form), cells)
-        else:
-            read = [_value(cell, spelling) for cell in cells.values()]
-            values = pd.Series(read, cells, None if read else float)
-        for j in values.index[values.isna()]:
-            raise _misfit(text_of(cells[j]), column.index[np.argmax(codes == j)], spelling)
-        column = values.reindex(codes).set_axis(column.index)
-    if kind == "numbers" and spelling.na:  # so that -999 stands for -999.0 too
+    """The column as its spelling says. The error names the first cell that does not fit."""
+    dtypes = {"numbers": "iuf", "dates": "M", "flags": "b"}.get(spelling.kind, "")
+    if column.dtype.kind not in dtypes or spelling.unit == "%":
+        column = _each_distinct_cell(column, spelling)
+    if spelling.kind == "numbers" and spelling.na:  # so that -999 stands for -999.0 too
         gaps = [gap[0] for na in spelling.na if (gap := number_in(na, spelling.form or "."))]
         return column.mask(column.isin(gaps))
-    return column.astype("category") if kind == "categories" else column
+    return column.astype("category") if spelling.kind == "categories" else column
+
+
+def _each_distinct_cell(column: pd.Series, spelling: Spelling) -> pd.Series:
+    gaps = {"", *spelling.na, *(() if spelling.verbatim else MISSING_MARKS)}
+    gaps.update(NUMERIC_GAPS if spelling.kind == "numbers" else ())
+    codes, distinct = column.factorize()
+    cells = dict(enumerate(map(_tidied, distinct.tolist())))
+    cells = {code: cell for code, cell in cells.items() if text_of(cell) not in gaps}
+    if spelling.kind == "dates":
+        values = pd.Series(as_dates(list(cells.values()), spelling.form), cells)
+    else:
+        read = [_value(cell, spelling) for cell in cells.values()]
+        values = pd.Series(read, cells, None if read else float)
+    for code in values.index[values.isna()]:
+        raise _misfit(text_of(cells[code]), column.index[np.argmax(codes == code)], spelling)
+    if values.array.equals(distinct.array):
+        return column
+    return values.reindex(codes).set_axis(column.index)
 
 
 def _value(cell: object, spelling: Spelling) -> object:
@@ -54,7 +137,7 @@ def _value(cell: object, spelling: Spelling) -> object:
     if spelling.kind == "categories":
         return text_of(cell)
     if spelling.kind == "flags":
-        return TRUTH[text_of(cell).lower()]
+        return FLAGS[text_of(cell).lower()]
     if spelling.kind != "numbers":
         return None if SHEET_ERROR.fullmatch(text_of(cell)) else cell
     value, unit = number_in(cell, spelling.form or ".") or (np.nan, "")

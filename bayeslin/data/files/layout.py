@@ -1,14 +1,53 @@
-"""Find the names of the columns, and the first row of values, at the top of a file or a sheet."""
+"""Find a table's separator, names and first row, and refuse the rows that do not fit them."""
 
+import csv
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from unicodedata import normalize
 
-from bayeslin.data.files.options import MISSING_MARKS, Options
+from bayeslin.data.files.cells import marks_that_fit
+from bayeslin.data.files.options import MISSING_MARKS, SPACES, Options
 from bayeslin.data.notation import NUMBER
 from bayeslin.errors import InputError, listing
 
 Grid = Sequence[Sequence[str]]
+SEPARATORS = ("\t", ";", "|", ",")  # a tie goes to the one least likely inside a cell
+QUOTE = "Row {} opens a quote that runs on into other rows. Close the quote, or remove it."
+
+
+def split(lines: Iterable[str], separator: str, row: int = 1) -> Iterator[list[str]]:
+    """The cells of each row. `row` is the number of the first."""
+    if separator == SPACES:
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    try:
+        for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True):
+            row += 1
+            yield cells
+    except csv.Error:  # a cell of over 128 kB
+        raise InputError(QUOTE.format(row)) from None
+
+
+def separator_in(lines: list[str]) -> str:
+    """The mark that splits the most rows into the same number of cells."""
+
+    def even_rows(mark: str) -> list[list[str]]:
+        try:
+            rows = [row for row in split(lines, mark) if "".join(row).strip()]
+        except InputError:
+            return []
+        widths = Counter(map(len, rows))
+        width = max(widths, key=lambda w: (widths[w], w), default=1)
+        return [row for row in rows if len(row) == width > 1]
+
+    def share_of_numbers(mark: str) -> float:
+        cells = [cell for row in even[mark][-20:] for cell in row]
+        return sum(bool(marks_that_fit([cell])) for cell in cells) / max(len(cells), 1)
+
+    even = {mark: even_rows(mark) for mark in (*SEPARATORS, SPACES)}
+    best = max(SEPARATORS, key=lambda mark: (len(even[mark]), not even[mark] and mark == ","))
+    # Spaces also stand inside cells. They separate only if they set the numbers apart as well.
+    share = share_of_numbers(SPACES) if len(even[SPACES]) > len(even[best]) else 0
+    return SPACES if share and share >= share_of_numbers(best) else best
 
 
 def names_in(head: Grid, options: Options) -> tuple[list[str], int]:
@@ -43,20 +82,8 @@ def names_in(head: Grid, options: Options) -> tuple[list[str], int]:
         raise InputError(f"More than one column is named {listing(repeated)}. Rename them.")
     for j, row in filled.items():
         if j >= skip and any(row[len(names) :]):
-            raise InputError(uneven(j + 1, row, len(names)))
+            raise InputError(_uneven(j + 1, row, len(names)))
     return names + [""] * (max(map(len, rows)) - len(names)), skip
-
-
-def uneven(number: int, row: Sequence[str], names: int) -> str:
-    remedy = (
-        "Name every column, and put quotes round any cell that holds the separator"
-        if len(row) > names
-        else "Complete the row, or give --footer-rows if it is a note below the table"
-    )
-    return (
-        f"Row {number} has {len(row)} cells ({listing(row, 3)}), but there are {names} names. "
-        f"{remedy}. If the cells are split wrongly, give --separator."
-    )
 
 
 def _header(filled: dict[int, Sequence[str]]) -> int:
@@ -89,3 +116,56 @@ def _above_numbers(row: Sequence[str], below: Grid) -> list[str]:
     return [
         c for j, c in enumerate(row) if 2 * times[j] > len(below[:20]) and c not in MISSING_MARKS
     ]
+
+
+def empty_rows(
+    lines: Iterable[str],
+    separator: str,
+    header: list[str],
+    first_row: int,
+    footer: int,
+    length: int | None,
+) -> list[int]:
+    """The numbers of the empty rows, among the `length` that pandas found. Faults are refused."""
+    least = max(j for j, name in enumerate(header, 1) if name)
+    empty, short, since, number = [], "", 0, first_row - 1
+    for number, row in enumerate(split(lines, separator, first_row), first_row):
+        has_breaks = "\n" in (text := "".join(row))
+        is_gap = row == [""] and len(header) == 1  # as pandas writes one in a single column
+        if not (text.strip() or has_breaks or is_gap):
+            empty.append(number)
+            continue
+        if has_breaks and any(_holds_rows(cell, separator, len(header)) for cell in row):
+            raise InputError(QUOTE.format(number))
+        if len(row) > len(header):
+            raise InputError(_uneven(number, row, least))
+        if len(row) < least and not short:
+            short = QUOTE.format(number) if has_breaks else _uneven(number, row, least)
+        since += bool(short)
+        if since > footer:
+            raise InputError(short)
+    if number - first_row + 1 != length:
+        raise InputError(
+            "Its cells cannot be told apart. Look for a quote that is never closed, or give "
+            "--separator."
+        )
+    return empty
+
+
+def _holds_rows(cell: str, separator: str, width: int) -> bool:
+    """Whether the lines inside a cell are whole rows: three or more, or any between ditto marks."""
+    inner = [line.count(separator) + 1 for line in cell.split("\n")[1:-1] if line.strip()]
+    is_ditto = "\n" in cell and {cell[0], cell[-1]} <= {separator, "\n"}
+    return set(inner) <= {width} and (is_ditto or len(inner) >= 3)
+
+
+def _uneven(number: int, row: Sequence[str], names: int) -> str:
+    remedy = (
+        "Name every column, and put quotes round any cell that holds the separator"
+        if len(row) > names
+        else "Complete the row, or give --footer-rows if it is a note below the table"
+    )
+    return (
+        f"Row {number} has {len(row)} cells ({listing(row, 3)}), but there are {names} names. "
+        f"{remedy}. If the cells are split wrongly, give --separator."
+    )

@@ -56,7 +56,7 @@ class Options:
             raise InputError(f"--date-format must be like '%d/%m/%Y', not {self.date_format!r}.")
         return replace(
             self,
-            encoding="utf-8-sig" if encoding == "utf-8" else encoding,
+            encoding=encoding.removesuffix("-sig"),
             separator=separator,
             decimal=self.decimal or OTHER_MARK.get(self.thousands or ""),
             header_row=None if header is None else whole("--header-row", header, 0),

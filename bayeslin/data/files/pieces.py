@@ -1,36 +1,41 @@
 """Some rows of one file: few enough to fit in memory, and readable by another process."""
 
+import os
 from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-from bayeslin.data.files.cells import converted
-from bayeslin.data.files.options import Options
+from bayeslin.data.files.cells import Tally, converted, counted, tally_of
+from bayeslin.data.files.options import MISSING_MARKS, Options
 from bayeslin.data.files.totals import ROW, Sums, refuse_labelled_total
 from bayeslin.data.spelling import Spelling
 from bayeslin.errors import InputError
 
+Result = TypeVar("Result")
 NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Piece:
+    """Each format has a subclass, which says how to get the `rows`."""
+
     path: Path
     options: Options
     header: list[str]  # with an empty name where the file has none
     size: int  # roughly, in bytes of text or of plain numbers
-    reader: Callable[["Piece", Collection[str]], pd.DataFrame]  # the needed columns, at least
     is_last: bool = True
-    is_typed: bool = False  # whether the file gives each column a type, as Parquet does
     head: Mapping[str, list[str]] = field(default_factory=dict)  # the first cells, as written
     constants: Mapping[str, str] = field(default_factory=dict)  # from folders such as year=2024
     spellings: Mapping[str, Spelling] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         return named(self.header)
 
@@ -38,48 +43,67 @@ class Piece:
     def names(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys([*self.columns, *self.constants]))
 
-    @property
-    def separator(self) -> str | None:
-        """That between its cells. A single column has none."""
-        return self.options.separator if self.header[1:] else None
+    def spelling(self, name: str) -> Spelling:
+        return self.spellings.get(name, Spelling(name))
+
+    def rows(self, needed: Collection[str]) -> pd.DataFrame:
+        """At least the needed columns, by the numbers of the rows in the file."""
+        raise NotImplementedError
+
+    def is_open(self, column: pd.Series) -> bool:
+        """Whether the column is to be judged, or left as it is."""
+        return True
 
     def cells(self, needed: Collection[str]) -> pd.DataFrame:
-        """The rows without a footer, by their numbers in the file."""
+        """The rows without a footer."""
         with explained(self.path):
-            cells, footer = self.reader(self, needed), self.options.footer_rows * self.is_last
+            cells, footer = self.rows(needed), self.options.footer_rows * self.is_last
             if len(cells) < footer:
                 raise InputError("No rows are left. Correct --footer-rows or --first-row.")
             cells = cells.iloc[: len(cells) - footer]
-            if self.is_last and not (self.options.keep_totals or self.is_typed):
+            if self.is_last and not self.options.keep_totals:
                 refuse_labelled_total(cells, footer)
         return cells
+
+    def tallies(self, cells: pd.DataFrame) -> dict[str, Tally]:
+        def tally(name: str) -> Tally:
+            old, options = self.spelling(name), self.options
+            may_be_dates = bool(options.date_format) or old.kind == "dates"
+            counts = counted(cells[name], self.head.get(name, []), may_be_dates)
+            return tally_of(counts, {*MISSING_MARKS, *old.na, *options.na})
+
+        return _in_threads(tally, [name for name in cells if self.is_open(cells[name])])
 
     def read(
         self, needed: Collection[str], cells: pd.DataFrame | None = None
     ) -> tuple[pd.DataFrame, Sums]:
-        """The rows as their spellings say. A faulty column that is not needed stays text."""
+        """The needed columns as their spellings say, and the sums of all the named ones."""
         cells = self.cells(needed) if cells is None else cells
-        columns = dict(cells.items())
-        for name in filter(self.spellings.__contains__, cells):
-            try:
-                with explained(self.path):
-                    columns[name] = converted(columns[name], self.spellings[name])
-            except InputError:
-                if name in needed:
-                    raise
-                columns[name] = columns[name].astype(object)
+        columns, judged = dict(cells.items()), [name for name in cells if name in self.spellings]
+        with explained(self.path):
+            columns |= _in_threads(lambda n: converted(columns[n], self.spellings[n]), judged)
+        unnamed = set(self.columns).difference(self.header)
+        sums = Sums.of(
+            pd.DataFrame({n: c for n, c in columns.items() if n not in unnamed}, copy=False)
+        )
+        for name in unnamed.intersection(self.spellings):
+            if not self.spellings[name].kind:
+                del columns[name]
+        first = next(iter(columns), None)
+        labels = columns.pop(first) if first in unnamed and _are_labels(columns[first]) else None
         for name, value in self.constants.items():
             codes = np.full(len(cells), -1 if value == NO_VALUE else 0)
             columns.setdefault(name, pd.Categorical.from_codes(codes, [value]))
-        frame = pd.DataFrame(columns, cells.index, copy=False)
-        unnamed = [name for name, own in zip(self.columns, self.header, strict=True) if not own]
-        numbers = {n: c for n, c in columns.items() if c.dtype.kind in "iuf" and n not in unnamed}
-        sums = Sums.of(pd.DataFrame(numbers, cells.index, copy=False))
-        if empty := [name for name in unnamed if not self.spellings[name].kind]:
-            frame = frame.drop(columns=empty)
-        if unnamed and (first := frame.columns[0]) in unnamed and _are_labels(frame[first]):
-            frame.index = pd.Index(frame.pop(first)).rename(None)  # as pandas and R write them
-        return frame, sums
+        frame = pd.DataFrame(
+            {n: c for n, c in columns.items() if n in needed}, cells.index, copy=False
+        )
+        return frame if labels is None else frame.set_axis(pd.Index(labels).rename(None)), sums
+
+
+def _in_threads(work: Callable[[str], Result], names: list[str]) -> dict[str, Result]:
+    """`work` of each column. pandas counts and compares cells without holding Python's lock."""
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return dict(zip(names, pool.map(work, names), strict=True))
 
 
 def named(header: list[str]) -> list[str]:
@@ -87,6 +111,7 @@ def named(header: list[str]) -> list[str]:
 
 
 def _are_labels(column: pd.Series) -> bool:
+    """As pandas and R write them, in an unnamed first column."""
     return column.is_unique and (column.dtype.kind != "f" or not (column % 1).any())
 
 

@@ -7,23 +7,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from pandas.api.types import infer_dtype
 
-from bayeslin.data.files.judging import given_formats, judged
+from bayeslin.data.files.cells import Tally
+from bayeslin.data.files.judging import judged
 from bayeslin.data.files.options import Options
 from bayeslin.data.files.pieces import Piece, explained, has_labels
 from bayeslin.data.files.source import pieces_of
-from bayeslin.data.files.tallies import Tally, tally_of
-from bayeslin.data.files.totals import Sums
-from bayeslin.data.notation import are_codes
+from bayeslin.data.files.totals import Sums, refuse_file_of_totals
 from bayeslin.data.spelling import Spelling, as_attrs, require_as_trained, units_clash
 from bayeslin.data.table import stacked
 from bayeslin.errors import InputError, unknown
 
 if TYPE_CHECKING:
     from bayeslin.results.fit import Fit
-
-Tallies = dict[str, Tally]
 
 
 def read_table(
@@ -79,66 +75,37 @@ def as_trained(pieces: Sequence[Piece], spellings: Iterable[Spelling]) -> list[P
 
 def read_whole(pieces: Iterable[Piece], needed: Collection[str]) -> pd.DataFrame:
     """The pieces, each of which is a whole file, as one frame with its spellings in `attrs`."""
-    frames, files, needed = [], [], set(needed)
+    frames, files, sums, needed = [], [], {}, set(needed)
     for piece in pieces:
         cells = piece.cells(needed)
-        files.append(settled(piece, tallies_of(piece, cells), needed))
-        frame, sums = files[-1].read(needed, cells)
-        refuse_total(piece, sums)
+        files.append(settled(piece, piece.tallies(cells), needed))
+        frame, sums[piece.path] = files[-1].read(needed, cells)
         frames.append(frame)
+    spellings = agreed(files, needed)
+    refuse_totals(sums, piece.options)
     if len(frames) > 1:
         # An empty column has no type of its own, so it takes that of the other files.
         names = [n for n in dict.fromkeys(n for frame in frames for n in frame) if n in needed]
         filled = [f.filter(names).dropna(axis=1, how="all") for f in frames if len(f)]
         frame = stacked(filled or frames[:1]).reindex(columns=names)
-    frame.attrs = as_attrs(agreed(files, needed))
+    frame.attrs = as_attrs(spellings)
     return frame
-
-
-def refuse_total(piece: Piece, sums: Sums) -> None:
-    if not piece.options.keep_totals:
-        with explained(piece.path):
-            sums.refuse_total(piece.options.footer_rows)
-
-
-def tallies_of(piece: Piece, cells: pd.DataFrame) -> Tallies:
-    """Of a typed file's columns, only numbers and text are open to another reading."""
-    options, tallies = piece.options, {}
-    for name, column in cells.items():
-        is_open = not piece.is_typed or name in options.text or column.dtype.kind in "iuf"
-        if is_open or infer_dtype(column) == "string":
-            old = piece.spellings.get(name, Spelling(name))
-            na, formats = (*old.na, *options.na), given_formats(options, old)
-            with explained(piece.path):
-                tallies[name] = tally_of(column, piece.head.get(name, []), na, formats)
-    return tallies
-
-
-def added(first: Tallies, second: Tallies) -> Tallies:
-    return {n: first.get(n, Tally()) + second.get(n, Tally()) for n in first | second}
 
 
 def settled(piece: Piece, tallies: Mapping[str, Tally], needed: Collection[str]) -> Piece:
     """The piece with the spellings that the tallies of its whole file show."""
-    options = replace(piece.options, separator=piece.separator)
     with explained(piece.path):
-        if piece.is_typed:
-            tallies = {name: t for name, t in tallies.items() if _is_asked(name, t, piece)}
-        found = judged(tallies, options, piece.spellings, needed)
-        require_as_trained(piece.spellings.values(), (found[n] for n in needed if n in found))
+        found = judged(tallies, piece.options, piece.spellings, needed)
+        require_as_trained(piece.spellings.values(), found.values())
     return replace(piece, spellings=found)
 
 
-def _is_asked(name: str, tally: Tally, piece: Piece) -> bool:
-    """Whether to judge a typed column. Text stays text unless an option or a fit describes it."""
-    options, kind = piece.options, piece.spellings.get(name, Spelling(name)).kind
-    return bool(
-        any(not isinstance(cell, str) for cell in tally.numbers)
-        or name in (*options.text, *options.numbers)
-        or kind in ("numbers", "dates")
-        or (options.decimal and not tally.words and not are_codes(tally.levels))
-        or options.date_format in tally.formats
-    )
+def refuse_totals(files: Mapping[Path, Sums], options: Options) -> None:
+    if not options.keep_totals:
+        refuse_file_of_totals(files)
+        for path, sums in files.items():
+            with explained(path):
+                sums.refuse_total(options.footer_rows)
 
 
 def agreed(files: Iterable[Piece], needed: Collection[str]) -> tuple[Spelling, ...]:
@@ -153,7 +120,7 @@ def agreed(files: Iterable[Piece], needed: Collection[str]) -> tuple[Spelling, .
                     f"Column {new.name!r} holds {was} in {path}, but {now} in {file.path}. Correct "
                     f"it, or give --na with any mark for missing, or --text {new.name!r}."
                 )
-            if old.form and new.form not in ("", old.form) and (old.assumed or new.assumed):
+            if {old.form, new.form} == {".", ","} and (old.assumed or new.assumed):
                 raise InputError(
                     f"Column {new.name!r} seems to have the decimal mark {old.form!r} in {path}, "
                     f"but {new.form!r} in {file.path}. Give --decimal, or write them alike."

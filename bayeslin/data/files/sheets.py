@@ -1,32 +1,40 @@
 """Excel and OpenDocument workbooks, through calamine."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from datetime import date, datetime, time
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from bayeslin.data.files.layout import names_in
 from bayeslin.data.files.options import Options
-from bayeslin.data.files.pieces import ROW, Piece
+from bayeslin.data.files.pieces import Piece
+from bayeslin.data.files.totals import ROW
 from bayeslin.errors import InputError, listing, unknown
 
 Sheet = list[list[object]]  # from the cell A1, with "" for an empty one
 
 
-def sheet_piece(path: Path, options: Options) -> Piece:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SheetPiece(Piece):
     """A workbook cannot be cut, so its one piece holds the cells."""
+
+    frame: pd.DataFrame
+
+    def rows(self, needed: Collection[str]) -> pd.DataFrame:
+        return self.frame.set_axis(self.columns, axis=1)
+
+
+def sheet_piece(path: Path, options: Options) -> Piece:
     rows = _only_table(_sheets(path, options.sheet))
     head = [[str(cell).strip() for cell in row] for row in rows[: options.head_rows]]
     header, skip = names_in(head, options)
     body = {j + 1: row for j, row in enumerate(rows) if j >= skip and _filled(row)}
     cells = pd.DataFrame(list(body.values()), pd.Index(body, name=ROW), dtype=object)
-    return Piece(path, options, header, path.stat().st_size, partial(_named_cells, cells))
-
-
-def _named_cells(cells: pd.DataFrame, piece: Piece, needed: Collection[str]) -> pd.DataFrame:
-    return cells.set_axis(piece.columns, axis=1)
+    return SheetPiece(
+        path=path, options=options, header=header, size=path.stat().st_size, frame=cells
+    )
 
 
 def _sheets(path: Path, sheet: str | int | None) -> dict[str, Sheet]:

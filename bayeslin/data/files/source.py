@@ -67,7 +67,7 @@ def _pieces(path: Path, options: Options, size: int | None) -> list[Piece]:
     if suffix in WORKBOOKS:
         require("python_calamine")
         return [sheet_piece(path, options)]
-    return list(text_pieces(path, options, size))
+    return text_pieces(path, options, size)
 
 
 def require(module: str) -> None:
