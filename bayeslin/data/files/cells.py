@@ -70,6 +70,7 @@ def counted(column: pd.Series, head: list[str], may_be_dates: bool) -> list[tupl
     cells = column.iloc[[is_filled.argmax()]].tolist()
     if may_be_dates or (are_codes(head) and len(head[0]) > 1):
         cells = column.dropna().unique()[: MAX_CODES + 1].tolist()
+        cells = [text_of(cell) if text_of(cell).isdecimal() else cell for cell in cells]
     shapes = {cell.translate(ONES): (cell, 0) for cell in head}
     others = np.count_nonzero(is_filled) - len(cells)
     return [*((cell, 1) for cell in cells), (cells[-1], others), *shapes.values()]
@@ -129,7 +130,10 @@ def _each_distinct_cell(column: pd.Series, spelling: Spelling) -> pd.Series:
         raise _misfit(text_of(cells[code]), column.index[np.argmax(codes == code)], spelling)
     if values.array.equals(distinct.array):
         return column
-    return values.reindex(codes).set_axis(column.index)
+    by_code = values.reindex(range(len(distinct))).values
+    return pd.Series(
+        pd.api.extensions.take(by_code, codes, allow_fill=True), column.index, copy=False
+    )
 
 
 def _value(cell: object, spelling: Spelling) -> object:

@@ -1,13 +1,11 @@
 """Some rows of one file: few enough to fit in memory, and readable by another process."""
 
-import os
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,7 +16,7 @@ from bayeslin.data.files.totals import ROW, Sums, refuse_labelled_total
 from bayeslin.data.spelling import Spelling
 from bayeslin.errors import InputError
 
-Result = TypeVar("Result")
+THREADS = 4  # pandas finds a column's distinct cells without holding Python's lock
 NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -69,41 +67,37 @@ class Piece:
         def tally(name: str) -> Tally:
             old, options = self.spelling(name), self.options
             may_be_dates = bool(options.date_format) or old.kind == "dates"
-            counts = counted(cells[name], self.head.get(name, []), may_be_dates)
+            counts = counted(columns[name], self.head.get(name, []), may_be_dates)
             return tally_of(counts, {*MISSING_MARKS, *old.na, *options.na})
 
-        return _in_threads(tally, [name for name in cells if self.is_open(cells[name])])
+        columns = {name: column for name, column in cells.items() if self.is_open(column)}
+        with explained(self.path), ThreadPoolExecutor(THREADS) as pool:
+            return dict(zip(columns, pool.map(tally, columns), strict=True))
 
     def read(
         self, needed: Collection[str], cells: pd.DataFrame | None = None
     ) -> tuple[pd.DataFrame, Sums]:
         """The needed columns as their spellings say, and the sums of all the named ones."""
-        cells = self.cells(needed) if cells is None else cells
-        columns, judged = dict(cells.items()), [name for name in cells if name in self.spellings]
-        with explained(self.path):
-            columns |= _in_threads(lambda n: converted(columns[n], self.spellings[n]), judged)
+        frame = self.cells(needed) if cells is None else cells
+        columns, spellings = dict(frame.items()), self.spellings
+        with explained(self.path), ThreadPoolExecutor(THREADS) as pool:
+            jobs = {
+                n: pool.submit(converted, columns[n], spellings[n]) for n in frame if n in spellings
+            }
+            columns |= {name: job.result() for name, job in jobs.items()}
         unnamed = set(self.columns).difference(self.header)
-        sums = Sums.of(
-            pd.DataFrame({n: c for n, c in columns.items() if n not in unnamed}, copy=False)
-        )
-        for name in unnamed.intersection(self.spellings):
-            if not self.spellings[name].kind:
+        for name in unnamed.intersection(spellings):
+            if not spellings[name].kind:  # it is empty
                 del columns[name]
-        first = next(iter(columns), None)
-        labels = columns.pop(first) if first in unnamed and _are_labels(columns[first]) else None
+        first, index = next(iter(columns), ""), frame.index
+        sums = Sums.of(pd.DataFrame(columns, index, copy=False), unnamed)
+        if first in unnamed and _are_labels(columns[first]):
+            index = pd.Index(columns.pop(first)).rename(None)
         for name, value in self.constants.items():
-            codes = np.full(len(cells), -1 if value == NO_VALUE else 0)
+            codes = np.full(len(frame), -1 if value == NO_VALUE else 0)
             columns.setdefault(name, pd.Categorical.from_codes(codes, [value]))
-        frame = pd.DataFrame(
-            {n: c for n, c in columns.items() if n in needed}, cells.index, copy=False
-        )
-        return frame if labels is None else frame.set_axis(pd.Index(labels).rename(None)), sums
-
-
-def _in_threads(work: Callable[[str], Result], names: list[str]) -> dict[str, Result]:
-    """`work` of each column. pandas counts and compares cells without holding Python's lock."""
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return dict(zip(names, pool.map(work, names), strict=True))
+        columns = {name: column for name, column in columns.items() if name in needed}
+        return pd.DataFrame(columns, frame.index, copy=False).set_axis(index), sums
 
 
 def named(header: list[str]) -> list[str]:

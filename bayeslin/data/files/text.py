@@ -91,22 +91,18 @@ class TextPiece(Piece):
 
         The first cells can only rule a reading out, so they decide the speed and never the values.
         """
-        found, known, first = (
-            infer_dtype(column),
-            self.spelling(column.name),
-            self.head[column.name],
-        )
+        found, known = infer_dtype(column), self.spelling(column.name)
         if column.name in self.options.text or known.verbatim:
             return found == "string" and not column.hasnans
         if found in ("string", "boolean"):
             return found == "string" or known.kind in ("", "flags")
         if column.dtype.kind not in "iuf" or known.kind not in ("", "numbers"):
             return False
-        form = self.options.date_format
-        if all(map(DOTTED_MONTH.fullmatch, first)) or (
-            form and as_dates(first, form).notna().any()
-        ):
+        first, form = self.head[column.name], self.options.date_format
+        if all(map(DOTTED_MONTH.fullmatch, first)):  # or there are no first cells to tell from
             return not column.count()
+        if form and as_dates(first, form).notna().any():
+            return False
         if are_codes(first) and len(first[0]) > 1 and column.min() < 10 ** (len(first[0]) - 1):
             return False
         is_given = bool(self.options.decimal) or (is_plain and "." not in "".join(first))
@@ -170,9 +166,7 @@ def text_pieces(path: Path, options: Options, size: int | None) -> list[Piece]:
         name: [row[j] for row in body if j < len(row) and row[j] not in gaps]
         for j, name in enumerate(named(header))
     }
-    has_commas = any(
-        "," in cell and marks_that_fit([cell]) == {","} for row in body for cell in row
-    )
+    has_commas = any(marks_that_fit([c]) == {","} for row in body for c in row if "," in c)
     whole = TextPiece(
         path=path,
         options=replace(options, separator=separator if header[1:] else None),

@@ -1,7 +1,7 @@
 """Find a row that is the sum of the others, or of those above it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
@@ -29,15 +29,15 @@ class Sums:
     rows: pd.DataFrame  # the first, the last, and those with a column's least or greatest value
 
     @classmethod
-    def of(cls, frame: pd.DataFrame) -> "Sums":
+    def of(cls, frame: pd.DataFrame, ignored: Collection[str] = ()) -> "Sums":
         every = range(len(frame))
         total, kept = {}, {*every[:FIRST_ROWS], *every[-LAST_ROWS:]}
         for name, column in frame.items():
-            if every and column.dtype.kind in "iuf":
-                values = _finite(column)
-                total[name] = values.sum()
+            if every and column.dtype.kind in "iuf" and name not in ignored:
+                values = column.to_numpy() if column.dtype == int else _finite(column)
+                total[name] = values.sum(dtype=float)
                 kept |= {values.argmax(), values.argmin()}
-        return cls(pd.Series(total, dtype=float), frame.iloc[sorted(kept)][list(total)])
+        return cls(pd.Series(total, dtype=float), frame[list(total)].iloc[sorted(kept)])
 
     def __add__(self, later: "Sums") -> "Sums":
         rows = Sums.of(pd.concat([self.rows, later.rows])).rows
