@@ -33,7 +33,7 @@ FILES = {
 
 
 def race(ours, peer, seconds=1.0):
-    """The best time of each, in milliseconds, from calls that take turns."""
+    """The best time of each by the clock, in milliseconds, from calls that take turns."""
     times, end = [], time.perf_counter() + seconds
     while len(times) < 3 or time.perf_counter() < end:
         marks = [time.perf_counter()]
@@ -44,8 +44,8 @@ def race(ours, peer, seconds=1.0):
     return 1000 * np.min(times, axis=0)
 
 
-def report(work, ours, peer, target):
-    a, b = race(ours, peer)
+def report(work, ours, peer, target, seconds=1.0):
+    a, b = race(ours, peer, seconds)
     print(f"| {work} | {a:.2f} ms | {b:.2f} ms | {a / b:.2f} | {target} |", flush=True)
 
 
@@ -83,7 +83,7 @@ def reading():
             header, body = table.to_csv(index=False).split("\n", 1)
             path.write_text(f"{header}\n{10 * body}")
             work = f"1,000,000 x 20, {name}"
-            report(work, lambda: read_table(path), lambda: pd.read_csv(path), 1.5)
+            report(work, lambda: read_table(path), lambda: pd.read_csv(path), 1.5, seconds=8)
 
 
 def tuned_ridge():

@@ -59,6 +59,7 @@ MARKS = {
     "quoted thousands": (lines("a,x", "1,850", '2,"1,200"'), [850, 1200]),
     "the other columns": (lines("a\tx", "1,5\t2.137", "2\t3.174"), [2137, 3174]),
     "its own last cell": (lines("a;x", *["1;1.200"] * 300, "2;1.5"), [1.2] * 300 + [1.5]),
+    "a zero before the mark": (lines("a;x", "1;-0.125", "2;-1.375"), [-0.125, -1.375]),
     "every digit": (lines("a,x", "1,0.000000000000000012345"), [1.2345e-17]),
 }
 
@@ -412,6 +413,10 @@ def test_a_workbooks_own_dates_stand_beside_dates_in_text(tmp_path):
     days = [pd.Timestamp("2024-03-01"), "20/03/2024", pd.Timestamp("2024-03-02")]
     pd.DataFrame({"day": days, "y": [1, 5, 2]}).to_excel(tmp_path / "t.xlsx", index=False)
     assert list(bl.read_table(tmp_path / "t.xlsx").day.dt.day) == [1, 20, 2]
+    days = [pd.Timestamp("2040-03-01"), "20/03/40", "21/03/63"]
+    pd.DataFrame({"day": days, "y": [1, 5, 2]}).to_excel(tmp_path / "t.xlsx", index=False)
+    found = bl.read_table(tmp_path / "t.xlsx", date_format="%d/%m/19%y")
+    assert list(found.day.dt.year) == [2040, 1940, 1963]
 
 
 def test_a_single_columns_quoted_gap_is_a_row_and_predict_tells_of_empty_rows(read):
@@ -473,13 +478,17 @@ def test_a_century_is_kept_for_later_files_only_if_the_user_gave_it(read):
 
 
 def test_the_century_from_1932_reaches_into_this_one(read):
-    table = read(lines("t,y", "29/2/64,1", "1/3/05,2"), date_format="%d/%m/19%y")
+    content = lines("t,u", "29/2/64,2/1/63 10:00", "1/3/05,3/1/63 10:00")
+    table = read(content, date_format="%d/%m/19%y")
+    assert table.u[0] == pd.Timestamp("1963-01-02 10:00")
     assert list(table.t) == list(pd.to_datetime(["1964-02-29", "2005-03-01"]))
 
 
 def test_versions_are_never_read_as_dates(read):
     cells = ["1.2.10", "1.0.11", "2.3.12", "2.4.13"]
     assert read(lines("v,y", *(f"{cell},1" for cell in cells))).v.tolist() == cells
+    with pytest.raises(bl.InputError, match=r"'v' holds dates such as '1\.2\.10'"):
+        read(lines("t,v", "01/02/2024,1.2.10"), date_format="%d/%m/%Y", needed=["v"])
 
 
 def test_a_month_may_be_short_or_long(read):
@@ -545,3 +554,11 @@ def test_files_with_nearly_equal_sums_are_not_taken_for_totals(tmp_path, rng):
 def test_a_long_row_is_refused_where_pandas_begins_a_new_block(read):
     with pytest.raises(bl.InputError, match="Row 262146 has 4 cells"):
         read("a,b,c\n" + "1,2,3\n" * 2**18 + "1,2,3,4\n1,2,3\n")
+
+
+def test_a_file_long_enough_for_threads_is_read_as_a_short_one_is(read):
+    rows = [f"{j % 30:03},2024-01-{j % 9 + 1:02},{'ab'[j % 2]} ,{j}.25%,{j}.5" for j in range(100)]
+    top, body = "\ufeffcode,day,word,rate,x\r\n", "\r\n".join([*rows, ""])
+    expected = pd.concat([read(top + body)] * 2000, ignore_index=True)
+    assert expected.iloc[1].tolist() == ["001", pd.Timestamp("2024-01-02"), "b", 0.0125, 1.5]
+    assert_frame_equal(read(top + body * 2000), expected)

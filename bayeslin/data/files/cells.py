@@ -20,6 +20,7 @@ MAX_CODES = 10_000  # twice the levels that a category may have
 NUMERIC_GAPS = (".", "None", "na", "NAN")  # among words, these may be levels
 FLAGS = {"true": True, "false": False}
 SHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
+LEADING_ZERO = re.compile(r"\D*0")
 IN_BRACKETS = re.compile(r"^([$€£]?)\s*\(([$€£]?[\d.][^()]*)\)$")  # an accountant's minus
 NUMBERS = {
     mark: re.compile(
@@ -65,14 +66,15 @@ def counted(column: pd.Series, head: list[str], may_be_dates: bool) -> list[tupl
     These are one value and each shape of cell in the `head`, or many that may be codes or dates.
     """
     if column.dtype.kind not in "iufM" or not (is_filled := column.notna()).any():
-        counts = column.value_counts(sort=False)
-        return list(zip(map(_tidied, counts.index.tolist()), counts.tolist(), strict=True))
+        codes, distinct = column.factorize()
+        rows = np.bincount(codes + 1)[1:]  # a gap has the code -1
+        return list(zip(map(_tidied, distinct.tolist()), rows.tolist(), strict=True))
     cells = column.iloc[[is_filled.argmax()]].tolist()
     if may_be_dates or (are_codes(head) and len(head[0]) > 1):
         cells = column.dropna().unique()[: MAX_CODES + 1].tolist()
         cells = [text_of(cell) if text_of(cell).isdecimal() else cell for cell in cells]
-    shapes = {cell.translate(ONES): (cell, 0) for cell in head}
-    others = np.count_nonzero(is_filled) - len(cells)
+    shapes = {(c.translate(ONES), not LEADING_ZERO.match(c)): (c, 0) for c in head}
+    others = int(np.count_nonzero(is_filled)) - len(cells)
     return [*((cell, 1) for cell in cells), (cells[-1], others), *shapes.values()]
 
 
@@ -88,20 +90,23 @@ def tally_of(counts: Iterable[tuple[object, int]], gaps: Collection[str] = ()) -
     if not (later := list(islice(tally, MAX_CODES + 1, None))):
         return tally
     dates = [as_dates(later, form) for form in set(formats_for(islice(tally, MAX_CODES)))]
-    fits = [*(d.isna() for d in dates), *(d.year < FIRST_OPEN_YEAR for d in dates)]
+    # Under each format, a date is before the open century, or in it, or does not fit.
+    fits = [(each.year < FIRST_OPEN_YEAR) + 2 * each.isna() for each in dates]
+    shapes = [text_of(cell).translate(ONES) for cell in later]
+    kinds = {shape: _kind_of(shape) for shape in set(shapes)}
     first: dict[object, object] = {}
-    for cell, *kind in zip(later, map(_shape, later), *fits, strict=True):
-        if (alike := first.setdefault(tuple(kind), cell)) is not cell:
+    for cell, shape, *fit in zip(later, shapes, *map(np.ndarray.tolist, fits), strict=True):
+        has_zero = kinds[shape] == shape and bool(LEADING_ZERO.match(str(cell)))
+        alike = first.setdefault((type(cell), kinds[shape], has_zero, *fit), cell)
+        if alike is not cell:
             tally[alike] += tally.pop(cell)
     return tally
 
 
-def _shape(cell: object) -> object:
-    """A number without its digits, but for a leading zero. All words have one shape."""
-    text = text_of(cell)
-    if text in NUMERIC_GAPS or marks_that_fit([cell]):
-        return type(cell), text.translate(ONES), bool(re.match(r"\D*0", text))
-    return bool(ZONED.fullmatch(text))
+def _kind_of(shape: str) -> str | bool:
+    """Numbers are alike if they differ only in their digits, and words unless one has a zone."""
+    is_number = shape in NUMERIC_GAPS or marks_that_fit([shape])
+    return shape if is_number else bool(ZONED.fullmatch(shape))
 
 
 def converted(column: pd.Series, spelling: Spelling) -> pd.Series:

@@ -45,7 +45,8 @@ def as_dates(cells: Sequence[object], form: str) -> pd.DatetimeIndex:
     if form != "ISO8601" and given and all(str(cell).isdecimal() for cell in given):
         dates = dates.where(dates.strftime(codes) == given)  # 150011 is not 1500-1-1
     if "19%y" in form:
-        return dates.where(dates.year < FIRST_OPEN_YEAR, dates - pd.DateOffset(years=100))
+        is_late = (dates.year >= FIRST_OPEN_YEAR) & np.array([type(c) is str for c in given], bool)
+        return dates.where(~is_late, dates - pd.DateOffset(years=100))
     return dates
 
 
@@ -83,12 +84,13 @@ def date_spelling(tally: Mapping[object, int], asked: str | None, old: Spelling)
     fits = {form: int(read[form].notna() @ np.array(rows, int)) for form in sorted(read)}
     mostly = [form for form in sorted(fits, key=fits.__getitem__) if 2 * fits[form] > sum(rows)]
     formats = [form for form in given if form in mostly][:1]
-    is_assumed = not formats or (formats != [asked] and old.assumed)
+    # The user's own format settles the century, for the other columns and for later files too.
+    is_assumed = "%y" not in (asked or "") and (formats != [old.form] or old.assumed)
     doubt, texts = "", list(map(str, cells))
     if not formats:
         formats = [form for form in mostly if fits[form] == sum(rows)]
         formats = [form for form in formats if _order(form) in map(_order, given)] or formats
-        doubt = _doubt(formats, read, given) if formats else ""
+        doubt = _doubt(formats, read) if formats else ""
         # A label such as 2012-13 is no faulty month, and a version such as 1.0.2 no faulty day.
         days = [form for form in mostly if re.search("%d|ISO", form) and not VERSION.match(form)]
         if not (formats := formats or days[-1:]) or _are_seasons(texts):
@@ -109,14 +111,16 @@ def date_spelling(tally: Mapping[object, int], asked: str | None, old: Spelling)
     zones = {bool(ZONED.fullmatch(text)) for text in compress(texts, read[formats[0]].notna())}
     if len(zones) > 1:
         raise InputError(f"Only some dates in {old.name!r} have a time zone. Give each its zone.")
-    return Spelling(old.name, "dates", formats[0], ZONE if any(zones) else "", assumed=is_assumed)
+    is_early = "19%y" in (asked or "") and "19%y" not in formats[0]
+    form = formats[0].replace("%y", "19%y") if is_early else formats[0]
+    return Spelling(old.name, "dates", form, ZONE if any(zones) else "", assumed=is_assumed)
 
 
-def _doubt(formats: list[str], read: Mapping[str, pd.DatetimeIndex], given: list[str]) -> str:
+def _doubt(formats: list[str], read: Mapping[str, pd.DatetimeIndex]) -> str:
     """Why these formats, which fit every cell, do not settle the column."""
     if len(formats) > 1:
         return "whose order is open"
-    if VERSION.fullmatch(formats[0]) and not given:
+    if VERSION.fullmatch(formats[0]):
         return "which may also be version numbers"
     if formats == ["%b-%y"]:
         months = set(12 * read["%b-%y"].year + read["%b-%y"].month)

@@ -1,11 +1,12 @@
 """Some rows of one file: few enough to fit in memory, and readable by another process."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,8 @@ from bayeslin.data.files.totals import ROW, Sums, refuse_labelled_total
 from bayeslin.data.spelling import Spelling
 from bayeslin.errors import InputError
 
-THREADS = 4  # pandas finds a column's distinct cells without holding Python's lock
+Result = TypeVar("Result")
+LONG_ROWS = 100_000
 NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -64,15 +66,14 @@ class Piece:
         return cells
 
     def tallies(self, cells: pd.DataFrame) -> dict[str, Tally]:
-        def tally(name: str) -> Tally:
+        def tally(name: str, column: pd.Series) -> Tally:
             old, options = self.spelling(name), self.options
             may_be_dates = bool(options.date_format) or old.kind == "dates"
-            counts = counted(columns[name], self.head.get(name, []), may_be_dates)
+            counts = counted(column, self.head.get(name, []), may_be_dates)
             return tally_of(counts, {*MISSING_MARKS, *old.na, *options.na})
 
         columns = {name: column for name, column in cells.items() if self.is_open(column)}
-        with explained(self.path), ThreadPoolExecutor(THREADS) as pool:
-            return dict(zip(columns, pool.map(tally, columns), strict=True))
+        return self._by_column(tally, columns)
 
     def read(
         self, needed: Collection[str], cells: pd.DataFrame | None = None
@@ -80,11 +81,8 @@ class Piece:
         """The needed columns as their spellings say, and the sums of all the named ones."""
         frame = self.cells(needed) if cells is None else cells
         columns, spellings = dict(frame.items()), self.spellings
-        with explained(self.path), ThreadPoolExecutor(THREADS) as pool:
-            jobs = {
-                n: pool.submit(converted, columns[n], spellings[n]) for n in frame if n in spellings
-            }
-            columns |= {name: job.result() for name, job in jobs.items()}
+        judged = {name: column for name, column in columns.items() if name in spellings}
+        columns |= self._by_column(lambda name, column: converted(column, spellings[name]), judged)
         unnamed = set(self.columns).difference(self.header)
         for name in unnamed.intersection(spellings):
             if not spellings[name].kind:  # it is empty
@@ -98,6 +96,15 @@ class Piece:
             columns.setdefault(name, pd.Categorical.from_codes(codes, [value]))
         columns = {name: column for name, column in columns.items() if name in needed}
         return pd.DataFrame(columns, frame.index, copy=False).set_axis(index), sums
+
+    def _by_column(
+        self, work: Callable[[str, pd.Series], Result], columns: Mapping[str, pd.Series]
+    ) -> dict[str, Result]:
+        """Long columns take threads, as pandas finds distinct cells without Python's lock."""
+        are_long = any(len(column) > LONG_ROWS for column in columns.values())
+        with explained(self.path), ThreadPoolExecutor(4) as pool:
+            results = (pool.map if are_long else map)(work, columns, columns.values())
+            return dict(zip(columns, results, strict=True))
 
 
 def named(header: list[str]) -> list[str]:

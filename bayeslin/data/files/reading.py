@@ -39,7 +39,7 @@ def read_table(
         Its ending tells Parquet and workbooks from text. A folder's files, which must have the
         same columns, are joined in the order of their names.
     needed
-        The columns that will be used. Any other may be left out, or stay faulty text.
+        The columns that will be used. The others are left out, and may have faulty cells.
     like
         A fit, whose columns are read as they were in its training file.
     **options

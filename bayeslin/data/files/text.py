@@ -193,10 +193,9 @@ def _cut(rest: TextPiece, size: int) -> Iterator[TextPiece]:
             for _ in range(MAX_CELL_LINES):
                 if quotes % 2:  # the block ends inside a quoted cell
                     lines, quotes = lines + 1, quotes + file.readline().count(b'"')
-            length = file.tell() - rest.start
-            if rest.size - length < size:
+            stop, row = file.tell(), rest.first_row + lines
+            if (left := rest.size - (stop - rest.start)) < size:
                 yield rest
                 return
-            yield replace(rest, size=length, stop=file.tell(), is_last=False)
-            later = {"size": rest.size - length, "first_row": rest.first_row + lines}
-            rest = replace(rest, start=file.tell(), lines_above=0, **later)
+            yield replace(rest, size=stop - rest.start, stop=stop, is_last=False)
+            rest = replace(rest, size=left, start=stop, first_row=row, lines_above=0)
