@@ -27,11 +27,6 @@ def require(given: object, kind: type = Fit, maker: str = "bl.fit") -> object:
     return given
 
 
-def require_linear(fit: Fit) -> Fit:
-    linear_model(fit)
-    return fit
-
-
 def linear_model(fit: Fit) -> LinearModel:
     """The model of a fit that has coefficients."""
     model = require(fit).model

@@ -56,11 +56,6 @@ class Encoder:
         return self.recipe.specials if self.recipe else ()
 
     @property
-    def text_columns(self) -> tuple[str, ...]:
-        """Those of them to read from a file as text, so that a level such as "01" stays itself."""
-        return tuple(s.name for s in self.recipe.sources if s.kind == "text") if self.recipe else ()
-
-    @property
     def file_spellings(self) -> tuple[Spelling, ...]:
         """How to read a file of new rows. A column that came from no file goes by its kind."""
         sources = self.recipe.sources if self.recipe else [Source(n, "number") for n in self.names]

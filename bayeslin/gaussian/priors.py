@@ -44,7 +44,7 @@ class Priors(NamedTuple):
 
 
 def has_gaussian_system(model: LinearModel) -> bool:
-    """Whether the fast routes apply: the model is a line plus noise, and named priors are normal."""
+    """Whether the fast routes apply: to a line plus noise, if any named priors are normal."""
     named = model.coefficients.named
     return model.is_line_plus_noise and all(each.prior.as_normal() for each in named)
 

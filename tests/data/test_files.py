@@ -260,7 +260,7 @@ def test_levels_in_a_second_file_are_read_as_they_were_in_the_first(read):
     train = read("code,n,on,y\n01,1,TRUE,1\nA1,2,FALSE,2\n01,2,,4\nA1,1,TRUE,3\n")
     fit = bl.fit("y ~ code + C(n) + C(on)", data=train, missing="fill")
     encoder = fit.model.design.encoder
-    new = read("code,n,on\n01,1.0,true\n", text=encoder.text_columns, needed=encoder.columns)
+    new = read("code,n,on\n01,1.0,true\n", like=fit, needed=encoder.columns)
     assert fit.predict(new).mean == pytest.approx(fit.predict(train).mean[0])
 
 

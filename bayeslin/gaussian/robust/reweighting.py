@@ -112,8 +112,9 @@ def _settle(model: LinearModel, resistant: Resistant, likeliest: bool) -> Settle
         return best.noted(
             *doubted(
                 "The posterior has several modes, which take different rows for outliers, and this "
-                "fit describes only the largest. See its outliers with fit.discounted(), and correct "
-                "or drop the rows that are wrong, or add a column that tells the two groups apart."
+                "fit describes only the largest. See its outliers with fit.discounted(), and "
+                "correct or drop the rows that are wrong, or add a column that tells the two "
+                "groups apart."
             ),
         )
     if not _is_pulled(best, resistant):

@@ -1,4 +1,4 @@
-"""The modes of a global-local prior's scales, where its chains start, and a check that the chains met.
+"""The modes of a global-local prior's scales, where chains start, and a check that they met.
 
 Two columns that matter only through their small difference need huge coefficients at once, and no
 sampler walks there from zero. So the density of the scales, with the coefficients integrated out,

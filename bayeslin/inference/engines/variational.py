@@ -20,6 +20,7 @@ from bayeslin.inference.engines.normal_fit import (
 
 WORST_PARETO_K = 0.7  # above this, a guide misses much of the posterior (Yao et al. 2018)
 WORST_WIDENING = 1.3  # a 95% interval that should be this much wider covers 87%
+HARMLESS_DISTANCE = 0.12  # the total variation between two normals whose sds differ by about that
 MAX_FULL = 2000  # parameters under a full guide, whose every step costs their cube
 
 
@@ -73,11 +74,13 @@ def approximate(
 
 
 def pareto_k(log_ratios: np.ndarray) -> float:
-    """How heavy the tail of posterior over guide is, at draws from the guide."""
+    """How heavy the tail of posterior over guide is, at draws from the guide. 0 if they are close."""
     from arviz_stats.base import array_stats
 
     log_ratios = np.nan_to_num(log_ratios - np.nanmax(log_ratios), nan=-1e300, neginf=-1e300)
-    if np.quantile(log_ratios, 0.5) > -np.log(10):  # no draw matters ten times the usual
+    # A far tail can be heavy and yet hold too little mass to move an interval.
+    ratios = np.exp(log_ratios)
+    if np.mean(np.abs(ratios / ratios.mean() - 1)) / 2 < HARMLESS_DISTANCE:
         return 0.0
     with warnings.catch_warnings(action="ignore"):
         return float(np.nan_to_num(array_stats.psislw(-log_ratios)[1], nan=np.inf, posinf=np.inf))

@@ -1,4 +1,4 @@
-"""The program's posterior as a density of one unbounded vector, which a sampler or a guide takes."""
+"""The program's posterior as a density of one unbounded vector, for a sampler or a guide."""
 
 from typing import NamedTuple
 

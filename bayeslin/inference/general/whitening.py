@@ -25,7 +25,8 @@ def whitened(starts: list[Start], rng: np.random.Generator) -> tuple[Whitened, t
     if size > MAX_COORDINATES:
         raise InputError(
             f"This model has no fast route, and the general one takes up to {MAX_COORDINATES:,} "
-            f"parameters, but there are {size:,}. Give fewer columns, or only normal priors by name."
+            f"parameters, but there are {size:,}. Give fewer columns, or only normal priors "
+            "by name."
         )
     z = particles(max(MIN_PARTICLES, 4 * size), size, rng)
     batch = min(batch_size(start.target.rows), MIN_PARTICLES)

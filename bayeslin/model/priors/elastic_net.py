@@ -125,7 +125,7 @@ class Laplace(ElasticNet):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Default(Normal):
-    """The prior when none is named: ridge, with a wide prior for the few effects too large for it."""
+    """The prior when none is named: ridge, but with a wide prior for the few large effects."""
 
     @property
     def widens(self) -> bool:

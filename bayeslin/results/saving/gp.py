@@ -4,7 +4,7 @@ from functools import partial
 
 from bayeslin.data.design import Design
 from bayeslin.gp.model import GPModel
-from bayeslin.gp.observations import Level, Observed
+from bayeslin.gp.observations import ConstantMean, Observed
 from bayeslin.gp.posteriors import GPDraws, GPHistory, GPPoint
 from bayeslin.posteriors.base import Posterior
 from bayeslin.results.saving.posteriors import Kinds, posterior_of, posterior_table
@@ -19,6 +19,6 @@ def gp_tables(model: GPModel, posterior: Posterior) -> tuple[Table, Table]:
 
 
 def gp_of(model: Table, posterior: Table, design: Design) -> Posterior:
-    data = record_of(Observed, model["data"], level=record_of(Level, model["data"]["level"]))
+    data = record_of(Observed, model["data"], level=record_of(ConstantMean, model["data"]["level"]))
     placed = record_of(GPModel, model, design=design, data=data)
     return posterior_of(posterior, placed, KINDS, partial(record_of, GPHistory))
