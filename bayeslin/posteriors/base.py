@@ -15,7 +15,8 @@ from bayeslin.posteriors.mixture import Mixture
 Parts = Iterator[tuple[slice | np.ndarray, Mixture]]  # some of the rows, and their distribution
 
 
-class Chains(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Chains:
     """Draws in the user's units, and the sampler's statistics, each (chain, draw, ...)."""
 
     values: Values
