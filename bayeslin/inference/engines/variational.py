@@ -74,7 +74,7 @@ def approximate(
 
 
 def pareto_k(log_ratios: np.ndarray) -> float:
-    """How heavy the tail of posterior over guide is, at draws from the guide. 0 if they are close."""
+    """How heavy the tail of posterior over guide is, at draws from the guide, or else 0."""
     from arviz_stats.base import array_stats
 
     log_ratios = np.nan_to_num(log_ratios - np.nanmax(log_ratios), nan=-1e300, neginf=-1e300)
