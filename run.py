@@ -10,15 +10,24 @@ python run.py bench NAME     run benchmarks/NAME.py; further arguments go to it
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-HOME = ROOT / f".venv-{sys.version_info.major}.{sys.version_info.minor}"
+VERSION = (ROOT / ".python-version").read_text().strip()
+HOME = ROOT / f".venv-{VERSION}"
 SCRIPTS = HOME / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = SCRIPTS / "python"
+
+
+def interpreter():
+    """The Python that .python-version names, which need not be the one that runs this file."""
+    if sys.version.startswith(f"{VERSION}."):
+        return sys.executable
+    missing = f"This needs Python {VERSION}. Install it, so that python{VERSION} is on the PATH."
+    return shutil.which(f"python{VERSION}") or sys.exit(missing)
 
 
 def install(extra):
@@ -29,7 +38,7 @@ def install(extra):
         return
     print(f"Installing into {HOME.name}, which takes a minute or two.", file=sys.stderr)
     if not any(SCRIPTS.glob("pip*")):
-        venv.create(HOME, with_pip=True)
+        subprocess.run([interpreter(), "-m", "venv", HOME], cwd=ROOT, check=True)
     target = f".[{extra}]" if extra else "."
     subprocess.run([PYTHON, "-m", "pip", "install", "--quiet", "-e", target], cwd=ROOT, check=True)
     stamp.write_text(wanted)

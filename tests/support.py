@@ -20,9 +20,6 @@ def regression(rows=60, columns=4, seed=0):
 def monte_carlo_error(draws, method="mean", **options):
     """The standard error of a statistic of draws shaped (chain, draw, ...)."""
     draws = np.asarray(draws)
-    if method == "sd":  # ArviZ 0.8 takes the ESS of the draws, where that of their squares belongs
-        squares = (draws - draws.mean(axis=(0, 1))) ** 2
-        return monte_carlo_error(squares) / (2 * draws.std(axis=(0, 1)))
     return array_stats.mcse(draws, chain_axis=0, draw_axis=1, method=method, **options)
 
 

@@ -71,7 +71,8 @@ def _peaks(model: LinearModel) -> list[tuple[float, float]]:
         max(residual_sd(model, 1e-6) / 2, 1e-8 * typical),
         2 * max(residual_sd(model, 1e3), typical),
     )
-    logs = np.linspace(*np.log(np.clip(ends, *bounds(prior))) + np.array([1e-9, -1e-9]), TRIED)
+    low, high = np.log(np.clip(ends, *bounds(prior)))
+    logs = np.linspace(low + 1e-9, high - 1e-9, TRIED)
     losses = np.pad([loss(each) for each in logs], 1, constant_values=np.inf)
     peaks = []
     for j in np.flatnonzero((losses[1:-1] <= losses[:-2]) & (losses[1:-1] < losses[2:])):

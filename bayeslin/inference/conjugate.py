@@ -31,7 +31,7 @@ def fit(model: LinearModel, run: Run, *, draws: int = 1000, chains: int = 4) -> 
         scales, evidence = _integrated(marginal)
         evidence += system.log_volume + model.design.moments.log_weights / 2
         evidence -= log_mass(priors.sigma) + log_mass(priors.tau)
-        if anchor:
+        if anchor and is_fixed(priors.sigma):
             evidence += np.log(anchor.weight / (2 * np.pi * priors.sigma**2)) / 2
         if len(priors.shrunk) or not (len(priors.free) or model.prior.is_flat):
             extras["log_evidence"] = float(evidence)

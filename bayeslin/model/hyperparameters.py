@@ -10,13 +10,10 @@ from bayeslin.model.distributions.standard import ScaleFree
 from bayeslin.model.distributions.stated import PositivePart, as_distribution, is_distribution
 from bayeslin.model.namespace import Array
 
-if TYPE_CHECKING:
-    from typing_extensions import TypeIs
-
 Hyper: TypeAlias = float | Distribution
 
 
-def is_fixed(hyper: Hyper) -> "TypeIs[float]":
+def is_fixed(hyper: Hyper) -> TypeIs[float]:
     return not isinstance(hyper, Distribution)
 
 

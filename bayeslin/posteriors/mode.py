@@ -45,7 +45,7 @@ def mode_at(
     values |= dict(objective.noise)
     penalty, density = objective.l1 + objective.l2, model.coefficients.density
     extras: dict[str, Any] = {"penalty": penalty, "l1_ratio": objective.l1 / (penalty or 1)}
-    if density.form == "penalty":
+    if isinstance(density, Penalty) and density.form == "penalty":
         extras = {"penalty": density.strength, "l1_ratio": density.l1_ratio}
     if trail is not None:
         intercepts, coefs = system.coefficients(trail)

@@ -21,6 +21,8 @@ SCORES = np.linspace(-4.5, 4.5, 61)
 class RobustEstimate(Classical):
     """A new row is the fitted value with its classical error, plus the likelihood's own noise."""
 
+    model: LinearModel
+
     def predictive(self, rows: Rows, noise: bool) -> Parts:
         likelihood = noise_of(self.model)
         values = {name: self.values[name] for name in likelihood.hypers()}

@@ -50,7 +50,7 @@ class Scales(NamedTuple):
         for name, mean in found.items():
             if mean == np.inf or name in model.has_no_mean:
                 found[name] = float(self.quantile(name, np.array([0.5]))[0])
-        found |= {name: hyper for name, hyper in model.hypers.items() if name in model.fixed}
+        found |= {name: hyper for name, hyper in model.hypers.items() if is_fixed(hyper)}
         return found | ({"sigma": 0.0} if self.marginal.collapses else {})
 
     def sds(self, model: Model) -> Values:

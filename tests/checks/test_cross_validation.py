@@ -155,7 +155,6 @@ def test_the_weights_of_each_row_sum_to_one_even_if_the_draws_agree(rng):
     assert k[0] < 0.5 and k[1] == 0
 
 
-@pytest.mark.filterwarnings("ignore:The inplace keyword")  # inside ArviZ 0.8
 def test_the_ranking_is_that_of_arviz_across_lines_and_processes(rng):
     x, weights = rng.uniform(-3, 3, 80), rng.uniform(1, 3, 80)
     y = x + np.sin(2 * x) + rng.normal(0, 0.8 / np.sqrt(weights))

@@ -125,7 +125,7 @@ def test_so_it_does_under_a_flat_prior(setting):
 
 @pytest.mark.parametrize("likelihood", ["normal", "student_t", "huber"])
 @pytest.mark.parametrize(
-    "prior", [None, "laplace", "horseshoe", NAMED, NAMED | {...: "horseshoe"}], ids=str
+    "prior", [None, "laplace", "horseshoe", NAMED, NAMED | {...: "horseshoe"}]
 )
 def test_so_it_does_for_the_horseshoe_named_priors_and_robust_noise(prior, likelihood):
     assert np.ptp(nuts_gaps("long", prior=prior, likelihood=likelihood)) < 1e-7
@@ -173,7 +173,7 @@ def test_the_gibbs_sweep_keeps_the_programs_density(rng, shape):
 
 
 @pytest.mark.parametrize("shape", ["long", "wide"])
-@pytest.mark.parametrize("prior", [None, bl.Normal(free=[1]), NAMED], ids=str)
+@pytest.mark.parametrize("prior", [None, bl.Normal(free=[1]), NAMED])
 def test_the_evidence_of_the_closed_form_is_the_programs_integral(prior, shape):
     model = model_with(shape, prior=prior, sigma=0.9)
     marginal = Marginal(system := system_of(model))
@@ -190,7 +190,6 @@ def test_the_evidence_of_the_closed_form_is_the_programs_integral(prior, shape):
         bl.ElasticNet(scale=0.5, loc=1),
         NAMED | {...: bl.Laplace(tau=1)},
     ],
-    ids=str,
 )
 def test_the_objective_of_a_mode_is_minus_the_programs_density(rng, prior):
     model = model_with("tall", prior=prior, sigma=1.3)

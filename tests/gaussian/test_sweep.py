@@ -69,7 +69,7 @@ def experiment(prior, kernel, rows):
         )
         return KERNELS[kernel](target, state, uniforms)
 
-    # Large batches of LAPACK calls can deadlock JAX 0.10's thread pool.
+    # Large batches of LAPACK calls can deadlock JAX's thread pool.
     moved = jax.jit(lambda *every: jax.lax.map(move_one, every, batch_size=50))
 
     def statistics(state):

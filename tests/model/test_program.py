@@ -52,7 +52,6 @@ def test_it_records_the_parameters_under_the_names_and_in_the_units_of_idata():
 @pytest.mark.parametrize(
     "prior",
     ["normal", "laplace", "horseshoe", {"a": dist.Gamma(2.0), "b": bl.Laplace(scale=3)}],
-    ids=str,
 )
 def test_prior_draws_in_numpy_are_those_of_the_program_in_numpyro(rng, prior):
     proper = {"sigma": dist.HalfNormal(2.0), "intercept": dist.Normal(0.0, 10.0)}

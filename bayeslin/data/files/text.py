@@ -80,7 +80,6 @@ class TextPiece(Piece):
                     keep_default_na=False,
                     skipinitialspace=has_quotes,  # slow, and needed only before a quote
                     skip_blank_lines=False,  # so that the index counts the file's own rows
-                    **_precision(),
                 )
             except (pd.errors.ParserError, pd.errors.ParserWarning):
                 self._empty_rows(body, None)  # which raises an error that names the faulty row
@@ -110,7 +109,7 @@ class TextPiece(Piece):
         return column.dtype.kind != "f" or (has_mark and known.form in ("", self.decimal))
 
     def _has_whole_rows(self, frame: pd.DataFrame, spare: int, has_quotes: bool) -> bool:
-        """pandas pads a short row in silence, and its older versions cut some long ones.
+        """pandas pads a short row in silence.
 
         `spare` is the number of separators beyond those that whole rows have between their cells.
         """
@@ -139,13 +138,6 @@ def _count(data: bytes | memoryview, character: str) -> int:
     codes, last = np.frombuffer(data, np.uint8), character.encode()[-1]
     starts = range(0, len(codes), BLOCK_BYTES)
     return sum(int(np.count_nonzero(codes[j : j + BLOCK_BYTES] == last)) for j in starts)
-
-
-@cache
-def _precision() -> dict[str, str]:
-    """Older versions of pandas stop at 17 digits, and count leading zeros among them."""
-    is_exact = pd.read_csv(io.StringIO("x\n0.0000000000000000001")).x[0] == 1e-19
-    return {} if is_exact else {"float_precision": "round_trip"}
 
 
 def text_pieces(path: Path, options: Options, size: int | None) -> list[Piece]:

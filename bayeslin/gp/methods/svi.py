@@ -56,7 +56,7 @@ def fit(
             rng,
             draws=draws,
             particle_count=max(PARTICLES, 4 * size),
-            batch=1,  # batched LAPACK calls can deadlock JAX 0.10's thread pool
+            batch=1,  # batched LAPACK calls can deadlock JAX's thread pool
             max_iter=max_iter,
         )
     learned = target.values(positions[None])[0]

@@ -44,7 +44,8 @@ class Information(NamedTuple):
 
     def value(self, u: Array, prior: Distribution) -> tuple[Array, Array]:
         xp = namespace(u)
-        precision = self.precision + self.follows_prior * prior.precision()
+        of_prior: Array = prior.precision()
+        precision = self.precision + self.follows_prior * of_prior
         value = self.pull / precision + u / xp.sqrt(precision)
         return value if self.axes is None else value @ self.axes.T, -xp.log(precision) / 2
 

@@ -225,13 +225,5 @@ def log_normalizer(l1: Array, l2: Array) -> Array:
         return np.log(2 / l1)
     # Each branch gets harmless stand-ins where the other is taken, to keep gradients finite.
     l1_alone, l2 = xp.where(is_laplace, l1, 1.0), xp.where(is_laplace, 1.0, l2)
-    mixed = xp.log(2 * np.pi / l2) / 2 + _log_erfcx(xp, l1 / xp.sqrt(2 * l2))
+    mixed = xp.log(2 * np.pi / l2) / 2 + xp.log(special(xp).erfcx(l1 / xp.sqrt(2 * l2)))
     return xp.where(is_laplace, xp.log(2 / l1_alone), mixed)
-
-
-def _log_erfcx(xp: ModuleType, x: Array) -> Array:
-    """JAX 0.10's erfcx underflows to 0 near 26.6, so from 25 on this is its asymptotic series."""
-    near, far = xp.where(x < 25, x, 0.0), xp.where(x < 25, 25.0, x)
-    t = far**-2 / 2
-    series = (1 - t * (1 - 3 * t * (1 - 5 * t * (1 - 7 * t)))) / (far * np.sqrt(np.pi))
-    return xp.log(xp.where(x < 25, special(xp).erfcx(near), series))

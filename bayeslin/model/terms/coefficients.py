@@ -162,4 +162,4 @@ class Coefficients(Term):
 
 def on_basis(values: Values) -> np.ndarray:
     """The coefficients of the prior's columns, among a posterior's draws or estimates."""
-    return values.get(ON_BASIS, values["coef"])
+    return values[ON_BASIS if ON_BASIS in values else "coef"]

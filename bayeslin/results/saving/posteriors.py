@@ -36,7 +36,7 @@ def posterior_table(posterior: Posterior, kinds: Kinds) -> Table:
     if isinstance(posterior, Conjugate):
         written |= _formula_tables(posterior)
     elif isinstance(posterior, Draws):
-        values, stats = posterior.drawn
+        values, stats = posterior.drawn.values, posterior.drawn.stats
         written["drawn"] = {
             "values": _labelled("posterior", values, posterior.model),
             "stats": _labelled("sample_stats", stats, posterior.model),
