@@ -1,7 +1,7 @@
 """The priors, families and terms by name, and the way from a string or a table to one of them."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from bayeslin.errors import InputError, canonical, is_among
 from bayeslin.gp.kernels.base import Kernel
@@ -41,8 +41,6 @@ LIKELIHOODS: dict[str, type[Family]] = {
     "huber": Huber,
 }
 TERMS: dict[str, type[SpecialTerm]] = {}  # by the function that stands for each in a formula
-
-Kind = TypeVar("Kind", bound=Stated)
 
 
 def resolve_prior(given: object) -> Prior:
@@ -98,7 +96,9 @@ def _named(key: Column, given: Any) -> LinearPrior | Distribution:
     )
 
 
-def _resolve(kind: str, given: Any, table: Mapping[str, type[Kind]], base: type[Kind]) -> Kind:
+def _resolve[Kind: Stated](
+    kind: str, given: Any, table: Mapping[str, type[Kind]], base: type[Kind]
+) -> Kind:
     if isinstance(given, base):
         return given
     if isinstance(given, type) and given in table.values():

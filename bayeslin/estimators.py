@@ -1,7 +1,7 @@
 """scikit-learn estimators. They pass their parameters to `bayeslin.fit`, and add no logic."""
 
 import sys
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +17,7 @@ from bayeslin.gp.kernels.base import Kernel
 from bayeslin.gp.model import GP
 from bayeslin.results.fit import Fit
 
-Data: TypeAlias = Any  # an array, a sparse matrix, or a pandas, Polars or Dask collection
+type Data = Any  # an array, a sparse matrix, or a pandas, Polars or Dask collection
 RandomState = int | np.random.RandomState | np.random.Generator | None
 
 

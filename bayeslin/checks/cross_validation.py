@@ -4,7 +4,7 @@ import textwrap
 import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import arviz_stats
 import numpy as np
@@ -23,7 +23,6 @@ from bayeslin.results.tree import row_labels
 
 MAX_STACKED = 20_000  # rows from which the stacking weights are found
 
-Name = TypeVar("Name", bound=Hashable)
 
 # ArviZ 1.3 has a class for each kind of result. Before it, `kind` is a field.
 ArviZResult: Any = getattr(utils, "ELPDDataLOO", utils.ELPDData)
@@ -106,7 +105,7 @@ def _error(values: np.ndarray, counts: np.ndarray) -> float:
     return float(np.sqrt(squares * n / max(n - 1, 1)))
 
 
-def compare(fits: Mapping[Name, Fit]) -> Table:
+def compare[Name: Hashable](fits: Mapping[Name, Fit]) -> Table:
     """Rank fits of the same rows by `loo`, best first, in a pandas table.
 
     `elpd_diff` is each fit's score less the best, and `dse` the standard error of that. A gap
@@ -156,7 +155,7 @@ def compare(fits: Mapping[Name, Fit]) -> Table:
     return table
 
 
-def _shared_counts(fits: Mapping[Name, Fit]) -> np.ndarray:
+def _shared_counts[Name: Hashable](fits: Mapping[Name, Fit]) -> np.ndarray:
     """The counts of the rows, once the fits are known to share them. Weights may differ."""
     if not isinstance(fits, Mapping) or len(fits) < 2:
         raise InputError(

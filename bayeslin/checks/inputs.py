@@ -1,7 +1,7 @@
 """What the checks and the plots take from a fit: some of its rows or draws, and their labels."""
 
 from collections.abc import Hashable, Iterable
-from typing import TypeVar, overload
+from typing import overload
 
 import numpy as np
 
@@ -14,13 +14,11 @@ from bayeslin.posteriors.base import Chains, Posterior
 from bayeslin.posteriors.draws import Draws
 from bayeslin.results.fit import Fit
 
-Result = TypeVar("Result")
-
 
 @overload
 def require(given: object) -> Fit: ...
 @overload
-def require(given: object, kind: type[Result], maker: str) -> Result: ...
+def require[Result](given: object, kind: type[Result], maker: str) -> Result: ...
 def require(given: object, kind: type = Fit, maker: str = "bl.fit") -> object:
     if not isinstance(given, kind):
         raise InputError(f"This takes the result of {maker}, but got {type(given).__name__}.")

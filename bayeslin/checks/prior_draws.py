@@ -74,7 +74,7 @@ class PriorPredictive:
         return table
 
     @cached_property
-    def idata(self) -> "DataTree":
+    def idata(self) -> DataTree:
         """An ArviZ `DataTree` with `prior`, `prior_predictive` and `observed_data`."""
         from bayeslin.results.tree import prior_tree
 

@@ -57,7 +57,7 @@ class Smoother:
     directions: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # from w to Q
 
     @classmethod
-    def of(cls, model: LinearModel, variances: np.ndarray) -> "Smoother":
+    def of(cls, model: LinearModel, variances: np.ndarray) -> Smoother:
         """Each shrunk coefficient has a normal prior, of this variance over sigma^2."""
         system = system_of(model)
         sizes = variances * np.sum(system.A**2, axis=0)

@@ -109,7 +109,7 @@ class _Terms(NamedTuple):
     parents: dict[str, list[str]]
 
     @classmethod
-    def of(cls, encoder: Encoder) -> "_Terms":
+    def of(cls, encoder: Encoder) -> _Terms:
         """A term's parents are the products of fewer of its factors, and the columns it uses."""
         columns, recipe = encoder.terms(), encoder.recipe
         parents: dict[str, list[str]] = {name: [] for name in columns}

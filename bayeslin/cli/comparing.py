@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,8 +16,6 @@ from bayeslin.errors import InputError, listing
 from bayeslin.posteriors.base import Collapsed
 from bayeslin.results.fit import Fit
 from bayeslin.results.summary import Table
-
-Result = TypeVar("Result")
 
 
 def run_compare(paths: Sequence[Path], settings: Settings) -> None:
@@ -47,7 +44,7 @@ def run_compare(paths: Sequence[Path], settings: Settings) -> None:
         show_table(table)
 
 
-def _naming(name: str, step: Callable[[Settings], Result], settings: Settings) -> Result:
+def _naming[Result](name: str, step: Callable[[Settings], Result], settings: Settings) -> Result:
     try:
         return step(settings)
     except InputError as error:

@@ -55,7 +55,7 @@ def as_flags(message: str) -> str:
     )
 
 
-def show_table(table: "pd.DataFrame") -> None:
+def show_table(table: pd.DataFrame) -> None:
     """Print a table, with its notes in the words of the flags."""
     table.attrs["notes"] = [as_flags(note) for note in table.attrs.get("notes", [])]
     click.echo(repr(table).replace("to_string() shows each.", "--summary writes each."))

@@ -4,7 +4,7 @@ import base64
 import io
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple, ParamSpec, TypeVar
+from typing import NamedTuple
 
 import jinja2
 import numpy as np
@@ -43,9 +43,6 @@ HEADINGS = {
 }
 FORMATS = {"p_positive": "{:.3f}", "r_hat": "{:.3f}", "ess": "{:,.0f}", "distance": "{:.2f}"}
 NO_ROWS = "The fit holds no training rows: it was streamed, or saved without them."
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 
 class Picture(NamedTuple):
@@ -106,7 +103,7 @@ def report_of(fit: Fit, level: float, held_out: Settings) -> str:
     )
 
 
-def _or_why(
+def _or_why[**Arguments, Result](
     function: Callable[Arguments, Result], *arguments: Arguments.args, **options: Arguments.kwargs
 ) -> Result | str:
     """The result, or the reason that this fit has none."""

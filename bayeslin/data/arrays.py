@@ -30,7 +30,7 @@ def is_frame(value: object) -> TypeGuard[Any]:
     return has(value, "columns")
 
 
-def index_of(value: object) -> "pd.Index | None":
+def index_of(value: object) -> pd.Index | None:
     """The row labels of a pandas object, or None."""
     return value.index if has(value, "iloc") else None
 

@@ -38,7 +38,7 @@ class Chunk(NamedTuple):
     def weights_column(self) -> str | None:
         return self.weights if isinstance(self.weights, str) else None
 
-    def tabled(self) -> "Chunk":
+    def tabled(self) -> Chunk:
         """The same rows, with X as a `Table` if its columns have names."""
         return self._replace(X=as_table(self.X) or self.X)
 

@@ -31,7 +31,7 @@ class Labels:
     values: Sequence[object]
     declared: bool = False  # whether the user's own type says that these are categories
 
-    def __getitem__(self, which: Selection) -> "Labels":
+    def __getitem__(self, which: Selection) -> Labels:
         return Labels(self.codes[which], self.values, self.declared)
 
     @property
@@ -90,7 +90,7 @@ def _kind(column: object) -> str:
     return "number" if kind == "label" and series.isna().all() else kind
 
 
-def as_pandas(column: object) -> "pd.Series":
+def as_pandas(column: object) -> pd.Series:
     """The column as plain pandas."""
     import pandas as pd
 
@@ -120,7 +120,7 @@ def as_labels(name: str, column: object) -> Labels:
         return Labels(series.cat.codes.to_numpy(np.intp), series.cat.categories.tolist(), True)
     try:
         codes, found = series.array.factorize()
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         raise InputError(
             f"Column {name!r} holds lists or other collections. Give one value in each cell."
         ) from None
@@ -158,7 +158,7 @@ def _as_days(kind: str, name: str, column: object) -> np.ndarray:
         if kind == "date":
             series = pd.to_datetime(series, format="ISO8601", utc=True) - pd.Timestamp(0, tz="UTC")
         return (pd.to_timedelta(series) / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError(
             f"Column {name!r} must hold {kind}s, but not all of {listing(series.dropna(), 3)} "
             "can be read so. Give dates as in 2024-12-31, or convert them with pandas."

@@ -44,10 +44,10 @@ class Moments:
         """The population sd of each column of [X, y]."""
         return np.sqrt(np.einsum("ij,ij->j", self.root, self.root) / self.weight)
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         return self.stacked(other).reduced()
 
-    def stacked(self, other: "Moments") -> "Moments":
+    def stacked(self, other: Moments) -> Moments:
         """The moments of both sets of rows: each one's scatter, and that between their means.
 
         Each QR decomposition rounds the whole root, so small additions wait to share one.
@@ -62,7 +62,7 @@ class Moments:
         total = Moments(self.n + other.n, weight, log_weights, mean, root, residue)
         return total.reduced() if root.size > len(gap) ** 2 + STACKED_CELLS else total
 
-    def reduced(self) -> "Moments":
+    def reduced(self) -> Moments:
         """The same moments, with a root that has no more rows than columns."""
         is_tall = len(self.root) > len(self.mean)
         return replace(self, root=np.linalg.qr(self.root, mode="r")) if is_tall else self

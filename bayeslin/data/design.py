@@ -54,7 +54,7 @@ class Design:
             )
         return self.source
 
-    def dense(self) -> "Design":
+    def dense(self) -> Design:
         """The same design with X as one array of its own, for a model that reads it many times."""
         rows = self.rows
         if isinstance(rows.X, SparseRows):

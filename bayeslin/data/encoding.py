@@ -38,7 +38,7 @@ class Encoder:
     note_on_rows: str = field(default="", compare=False)
     notes_on_columns: tuple[str, ...] = field(default=(), compare=False)
 
-    def following(self, recipe: Recipe) -> "Encoder":
+    def following(self, recipe: Recipe) -> Encoder:
         """The encoder with this recipe, and the columns that it makes."""
         recipe.require_room(0)
         flags = [(name, flag) for _, names, flag in recipe.groups() for name in names]
@@ -63,14 +63,14 @@ class Encoder:
         found = {s.name: Spelling(s.name, kinds.get(s.kind, "")) for s in sources}
         return tuple((found | {spelling.name: spelling for spelling in self.spellings}).values())
 
-    def with_dropped(self, dropped: int) -> "Encoder":
+    def with_dropped(self, dropped: int) -> Encoder:
         """The encoder with this count of incomplete rows, and a note that replaces the last one."""
         notes = tuple(note for note in self.notes if note != self.note_on_rows)
         note = f"Left out {dropped:,} incomplete rows." if dropped else ""
         notes = (*notes, note) if note else notes
         return replace(self, dropped=dropped, notes=notes, note_on_rows=note)
 
-    def weighted(self, weights: np.ndarray) -> "Encoder":
+    def weighted(self, weights: np.ndarray) -> Encoder:
         """The encoder with the range of these training weights."""
         return replace(self, weight_range=(float(weights.min()), float(weights.max())))
 
@@ -200,7 +200,7 @@ class Encoder:
         return to_plain(self)
 
     @classmethod
-    def from_json(cls, plain: object) -> "Encoder":
+    def from_json(cls, plain: object) -> Encoder:
         """The encoder that `to_json` described. Its formula is checked, and none of it is run."""
         try:
             encoder = from_plain(cls, plain)

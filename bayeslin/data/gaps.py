@@ -26,7 +26,7 @@ class Unencoded:
         """The positions, among the rows as they were given, of those that are not here."""
         return None if self.kept is None else np.flatnonzero(~self.kept)
 
-    def take(self, which: Selection) -> "Unencoded":
+    def take(self, which: Selection) -> Unencoded:
         """The rows at these positions, which are in order. A slice resets `kept`."""
         if not isinstance(which, slice) and len(which) == len(self.rows):
             return self
@@ -41,7 +41,7 @@ class Unencoded:
         after[np.flatnonzero(before)[which]] = True
         return after
 
-    def used(self) -> "Unencoded":
+    def used(self) -> Unencoded:
         """Without the rows whose weight or count is zero."""
         weights, counts = self.rows.weights, self.rows.counts
         if weights.all() and counts.all():

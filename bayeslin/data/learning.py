@@ -240,7 +240,9 @@ def _source(name: str, kind: str, column: Cells, counts: np.ndarray, missing: st
 def _response(expression: Expression, kinds: dict[str, str], given: Unencoded) -> Response:
     if (factor := learn_number(Part(expression), given.targets, given.rows)) is None:
         raise InputError(f"The response {expression.label} must be one number for each row.")
-    return Response(factor, tuple(map(Source, kinds, kinds.values())), (), ()).spanning(given)
+    return Response(
+        factor, tuple(map(Source, kinds, kinds.values(), strict=True)), (), ()
+    ).spanning(given)
 
 
 def _special(call: SpecialCall, cells: Columns, rows: Rows) -> Special:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from bayeslin.data.sparse import SparseRows
 if TYPE_CHECKING:
     import pandas as pd
 
-Index: TypeAlias = "pd.Index | np.ndarray | range"  # the labels of some rows
+type Index = "pd.Index | np.ndarray | range"  # the labels of some rows
 Selection = slice | np.ndarray  # some rows, by position
 
 BLOCK_CELLS = 2**20  # 8 MB of numbers: large enough for BLAS, small beside any large input
@@ -59,7 +59,7 @@ class Rows:
     def __len__(self) -> int:
         return self.X.shape[0]
 
-    def take(self, which: Selection) -> "Rows":
+    def take(self, which: Selection) -> Rows:
         """The rows at these positions, given as a slice or an array of integers."""
         y = self.y[which] if len(self.y) else self.y
         weights, X = self.weights[which], self.X

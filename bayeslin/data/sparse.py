@@ -24,10 +24,10 @@ class SparseRows:
 
     ndim: ClassVar[int] = 2
 
-    csr: "csr_array"
+    csr: csr_array
 
     @classmethod
-    def of(cls, X: Any) -> "SparseRows":
+    def of(cls, X: Any) -> SparseRows:
         from scipy.sparse import csr_array
 
         if X.ndim > 2 or X.dtype.kind not in "biuf":
@@ -51,14 +51,14 @@ class SparseRows:
     def __matmul__(self, other: np.ndarray) -> np.ndarray:
         return self.csr @ other
 
-    def __array__(self, dtype: "DTypeLike | None" = None, copy: bool | None = None) -> np.ndarray:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return _dense(self.csr).astype(dtype or float, copy=False)
 
 
 Matrix = np.ndarray | SparseRows
 
 
-def _dense(matrix: "csr_array") -> np.ndarray:
+def _dense(matrix: csr_array) -> np.ndarray:
     if np.prod(matrix.shape, dtype=float) > MAX_DENSE:
         raise InputError(
             f"This needs {matrix.shape[0]:,} rows of a sparse X as a dense array, which passes the "

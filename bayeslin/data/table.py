@@ -23,7 +23,7 @@ class Table:
     source: Any  # a frame, or a dict or an array of columns
     keys: dict[str, Hashable]  # the source's own key for each name
     length: int
-    labels: "pd.Index | None" = None
+    labels: pd.Index | None = None
 
     @property
     def index(self) -> Index:
@@ -38,7 +38,7 @@ class Table:
                 f"X lacks the columns {listing(absent)}. Add them. It has {listing(self.keys)}."
             )
 
-    def packed(self) -> "Table":
+    def packed(self) -> Table:
         """Hold a pandas frame of one numeric type as one array, which is quicker to index."""
         if self.labels is None or not is_frame(self.source):
             return self
@@ -156,7 +156,7 @@ def _from_dict(given: Mapping[str, Any]) -> Table:
     return Table(columns, _keys(columns), length, index)
 
 
-def shared_index(indexes: Mapping[str, "pd.Index | None"]) -> "pd.Index | None":
+def shared_index(indexes: Mapping[str, pd.Index | None]) -> pd.Index | None:
     """The pandas index on which these agree, or None if there is none."""
     indexed = [(name, index) for name, index in indexes.items() if index is not None]
     if not indexed:
@@ -172,7 +172,7 @@ def shared_index(indexes: Mapping[str, "pd.Index | None"]) -> "pd.Index | None":
     return ours
 
 
-def stacked(parts: Sequence["pd.DataFrame"]) -> "pd.DataFrame":
+def stacked(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """These pandas frames one below another. A category stays one even if its levels differ."""
     import pandas as pd
 

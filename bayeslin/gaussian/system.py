@@ -28,7 +28,7 @@ class Anchor(NamedTuple):
     weight: float = 0.0
 
     @classmethod
-    def of(cls, intercept: Intercept, sigma: float) -> "Anchor | None":
+    def of(cls, intercept: Intercept, sigma: float) -> Anchor | None:
         """The same as this intercept's normal prior at this sigma, or None if it has none."""
         normal = intercept.as_normal()
         return cls(normal[0], (sigma / normal[1]) ** 2) if normal else None

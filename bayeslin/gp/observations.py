@@ -26,7 +26,7 @@ class ConstantMean(NamedTuple):
     constant: float
 
     @classmethod
-    def of(cls, intercept: Hyper, offset: float) -> "ConstantMean":
+    def of(cls, intercept: Hyper, offset: float) -> ConstantMean:
         """The intercept's prior, for a y that is measured from `offset`."""
         if is_fixed(intercept):
             return cls(0.0, 0.0, 1.0, -LOG_2PI / 2)  # an idle standard normal
@@ -63,7 +63,7 @@ class Observed(NamedTuple):
         """The points among which the kernel's matrix is factored."""
         return self.X if self.inducing is None else self.inducing
 
-    def take(self, which: np.ndarray) -> "Observed":
+    def take(self, which: np.ndarray) -> Observed:
         by_row = set(self._fields) - {"level", "inducing", "reference"}
         return self._replace(**{name: getattr(self, name)[which] for name in by_row})
 

@@ -157,7 +157,7 @@ class GPPoint(Collapsed):
         return {name: value for name, value in vars(self).items() if name != "_curve"}
 
     @classmethod
-    def at(cls, model: GPModel, values: Values, notes: tuple[str, ...] = ()) -> "GPPoint":
+    def at(cls, model: GPModel, values: Values, notes: tuple[str, ...] = ()) -> GPPoint:
         curve = Curve(model, values)
         intercept, sd = curve.intercept()
         extras = {"kernel": curve.kernel, "log_evidence": curve.solved.log_evidence}

@@ -18,7 +18,7 @@ from bayeslin.model.namespace import Values
 BLOCK_CELLS = 2**18
 
 
-def condition(data: Observed, kernel: Kernel, sigma: float) -> "Exact | Sparse":
+def condition(data: Observed, kernel: Kernel, sigma: float) -> Exact | Sparse:
     """The posterior of the function, through the inducing points if there are any."""
     return (Exact if data.inducing is None else Sparse)(data, kernel, sigma)
 

@@ -21,7 +21,7 @@ class Sampling(NamedTuple):
     target_accept: float
 
     @classmethod
-    def checked(cls, draws: Any, chains: Any, warmup: Any = 0, accept: Any = 0.8) -> "Sampling":
+    def checked(cls, draws: Any, chains: Any, warmup: Any = 0, accept: Any = 0.8) -> Sampling:
         return cls(
             whole("draws", draws, 4),
             whole("chains", chains),

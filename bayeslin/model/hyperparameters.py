@@ -1,6 +1,6 @@
 """One rule for every hyperparameter: a number is fixed, and a distribution is its prior."""
 
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeIs
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from bayeslin.model.distributions.standard import ScaleFree
 from bayeslin.model.distributions.stated import PositivePart, as_distribution, is_distribution
 from bayeslin.model.namespace import Array
 
-Hyper: TypeAlias = float | Distribution
+type Hyper = float | Distribution
 
 
 def is_fixed(hyper: Hyper) -> TypeIs[float]:

@@ -3,13 +3,13 @@
 import sys
 from importlib import import_module
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 # A number, or an array of NumPy or JAX. The three share their arithmetic but no type.
-Array: TypeAlias = Any
-Values: TypeAlias = dict[str, Array]  # by parameter: "intercept", "coef", "sigma" and so on
+type Array = Any
+type Values = dict[str, Array]  # by parameter: "intercept", "coef", "sigma" and so on
 
 
 def namespace(*values: Array) -> ModuleType:

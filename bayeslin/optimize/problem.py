@@ -62,7 +62,7 @@ class Problem:
         cross = A @ A.T if A.shape[0] < A.shape[1] else A.T @ A
         return float(np.linalg.eigvalsh(cross).max(initial=0)) + self.l2 or 1.0
 
-    def with_penalties(self, l1: float, l2: float) -> "Problem":
+    def with_penalties(self, l1: float, l2: float) -> Problem:
         """The same data under other penalties, keeping what was worked out about them."""
         other = Problem(self.A, self.b, l1, l2, self.tol)
         vars(other)["lengths"] = self.lengths

@@ -59,7 +59,7 @@ class Plane:
     counts: np.ndarray
 
     @classmethod
-    def of(cls, fit: Fit, pair: np.ndarray) -> "Plane":
+    def of(cls, fit: Fit, pair: np.ndarray) -> Plane:
         model = model_with_columns(fit)
         _require_plane(fit, model, pair)
         design, term = model.design, model.coefficients

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 MAX_STEPS = 30
 
 
-def selection(found: "Selection | Fit", *, ax: Axes | None = None) -> Axes:
+def selection(found: "Selection | Fit", *, ax: Axes | None = None) -> Axes:  # noqa: UP037
     """Plot the predictive loss of each subset, as terms are added from the top down.
 
     Parameters

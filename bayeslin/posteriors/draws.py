@@ -39,10 +39,10 @@ class Draws(Posterior):
     def chains(self) -> Chains:
         return self.drawn
 
-    def with_draws(self, drawn: Chains) -> "Draws":
+    def with_draws(self, drawn: Chains) -> Draws:
         return replace(self, drawn=drawn)
 
-    def leave_one_out(self, draws: "Draws", rows: Rows) -> Densities:
+    def leave_one_out(self, draws: Draws, rows: Rows) -> Densities:
         """At some of its draws: the log densities to reweight, and those in sample."""
         logs = draws.log_likelihood(rows)
         return logs, logs

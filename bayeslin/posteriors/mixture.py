@@ -96,7 +96,7 @@ class Empirical(Mixture):
     """For each row, the distribution of some draws."""
 
     @classmethod
-    def of(cls, draws: np.ndarray) -> "Empirical":
+    def of(cls, draws: np.ndarray) -> Empirical:
         """From (rows, draws)."""
         return cls(Points(draws))
 

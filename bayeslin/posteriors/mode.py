@@ -8,6 +8,7 @@ from bayeslin.errors import warn
 from bayeslin.gaussian.marginal import EXACT_FIT
 from bayeslin.gaussian.objective import Objective
 from bayeslin.model.linear import LinearModel
+from bayeslin.model.priors.density import Penalty
 from bayeslin.posteriors.base import Point
 
 

@@ -9,6 +9,7 @@ from bayeslin.gaussian.priors import noise_of
 from bayeslin.model.families.noise import LocationScale
 from bayeslin.model.families.normal import NormalNoise
 from bayeslin.model.families.student_t import StudentT
+from bayeslin.model.linear import LinearModel
 from bayeslin.posteriors.base import Parts
 from bayeslin.posteriors.classical import Classical
 from bayeslin.posteriors.mixture import Mixture

@@ -8,6 +8,7 @@ import numpy as np
 from bayeslin.gaussian.marginal import Marginal
 from bayeslin.model.base import Model
 from bayeslin.model.distributions.quadrature import Grid
+from bayeslin.model.hyperparameters import is_fixed
 from bayeslin.model.namespace import Array, Values, special
 from bayeslin.posteriors.base import Intervals
 

@@ -30,12 +30,12 @@ class Compressed:
         """The number of rows, each by its count."""
         return self.design.moments.n
 
-    def __add__(self, other: "Compressed") -> "Compressed":
+    def __add__(self, other: Compressed) -> Compressed:
         if not isinstance(other, Compressed):
             return NotImplemented
         return Compressed(joined(self.design, other.design))
 
-    def __radd__(self, start: Any) -> "Compressed":
+    def __radd__(self, start: Any) -> Compressed:
         return self if isinstance(start, int) and start == 0 else NotImplemented
 
     def save(self, path: str | PathLike[str]) -> None:

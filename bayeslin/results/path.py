@@ -35,7 +35,7 @@ class Path:
     validation: tuple[np.ndarray, np.ndarray, Fit] | None = None  # error, error_se and best
 
     @classmethod
-    def of(cls, modes: "Modes", seed: int) -> "Path":
+    def of(cls, modes: Modes, seed: int) -> Path:
         penalties, coef, intercept, model, l1_ratio, validation = modes
         names, sd = list(model.design.encoder.names), model.scaling.sd
         best = validation and (*validation[:2], Fit(validation[2], "map", seed))

@@ -124,9 +124,7 @@ def test_so_it_does_under_a_flat_prior(setting):
 
 
 @pytest.mark.parametrize("likelihood", ["normal", "student_t", "huber"])
-@pytest.mark.parametrize(
-    "prior", [None, "laplace", "horseshoe", NAMED, NAMED | {...: "horseshoe"}]
-)
+@pytest.mark.parametrize("prior", [None, "laplace", "horseshoe", NAMED, NAMED | {...: "horseshoe"}])
 def test_so_it_does_for_the_horseshoe_named_priors_and_robust_noise(prior, likelihood):
     assert np.ptp(nuts_gaps("long", prior=prior, likelihood=likelihood)) < 1e-7
 

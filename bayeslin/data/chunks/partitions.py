@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,10 +14,9 @@ from bayeslin.errors import InputError
 if TYPE_CHECKING:
     from dask.delayed import Delayed
 
-T = TypeVar("T")
-Work = Callable[[Chunk, int], T]  # takes a chunk and its number
-Merge = Callable[[T, T], T]
-Finish = Callable[[T], object] | None
+type Work[T] = Callable[[Chunk, int], T]  # takes a chunk and its number
+type Merge[T] = Callable[[T, T], T]
+type Finish[T] = Callable[[T], object] | None
 
 BRANCHES = 4  # of the tree in which results are merged
 
@@ -33,22 +32,20 @@ class Partitions:
         roles = zip(given._fields[1:], given[1:], strict=True)
         self.others = [aligned(name, value, X, self.parts) for name, value in roles]
 
-    def _tasks(self, work: Work[object], count: int | None = None) -> list["Delayed"]:
+    def _tasks(self, work: Work[object], count: int | None = None) -> list[Delayed]:
         from dask import delayed
 
         shared, each = delayed(work, traverse=False), zip(self.parts, *self.others, strict=True)
         return [delayed(_on_chunk)(shared, j, *part) for j, part in enumerate(list(each)[:count])]
 
-    def first(self, work: Callable[[Chunk], T]) -> T:
+    def first[T](self, work: Callable[[Chunk], T]) -> T:
         return self._tasks(lambda chunk, number: work(chunk), 1)[0].compute()
 
-    def fold(self, work: Work[T], merge: Merge[T], finish: Finish[T] = None) -> Any:
+    def fold[T](self, work: Work[T], merge: Merge[T], finish: Finish[T] = None) -> Any:
         return merged_in_a_tree(self._tasks(work), merge, finish).compute()
 
 
-def merged_in_a_tree(
-    level: list["Delayed"], merge: Merge[T], finish: Finish[T] = None
-) -> "Delayed":
+def merged_in_a_tree[T](level: list[Delayed], merge: Merge[T], finish: Finish[T] = None) -> Delayed:
     """The delayed total of these delayed results. Its order is fixed, and so is its rounding."""
     from dask import delayed
 
@@ -73,12 +70,12 @@ def in_rows(X: Any) -> Any:
     return X.rechunk({1: -1}) if X.ndim == 2 and X.numblocks[1] > 1 else X
 
 
-def parts_of(collection: Any, optimize: bool = False) -> list["Delayed"]:
+def parts_of(collection: Any, optimize: bool = False) -> list[Delayed]:
     parts = collection.to_delayed(optimize_graph=optimize)
     return list(parts.ravel() if has(collection, "chunks") else parts)
 
 
-def aligned(name: str, value: Any, X: Any, of_X: list["Delayed"]) -> Sequence[object]:
+def aligned(name: str, value: Any, X: Any, of_X: list[Delayed]) -> Sequence[object]:
     """The part of `value` that belongs to each of these partitions of X."""
     import dask
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from bayeslin.data.chunk import Chunk, Reading, holds_values
 from bayeslin.data.chunks.joining import joined
-from bayeslin.data.chunks.partitions import Finish, Merge, Partitions, T, Work
+from bayeslin.data.chunks.partitions import Finish, Merge, Partitions, Work
 from bayeslin.data.chunks.summaries import summary_like, summary_of
 from bayeslin.data.design import Design, check_missing, formula_and_table
 from bayeslin.data.encoding import Encoder
@@ -27,10 +27,10 @@ class Chunks(Protocol):
 
     columns: list[str] | None
 
-    def first(self, work: Callable[[Chunk], T]) -> T:
+    def first[T](self, work: Callable[[Chunk], T]) -> T:
         """`work` of the first chunk."""
 
-    def fold(self, work: Work[T], merge: Merge[T], finish: Finish[T] = None) -> Any:
+    def fold[T](self, work: Work[T], merge: Merge[T], finish: Finish[T] = None) -> Any:
         """`work` of each chunk and its number, merged two at a time, and then finished."""
 
 
@@ -53,10 +53,10 @@ class Stream:
         self.columns: list[str] | None = list(table.keys)
         self.unread: Iterable[object] | None = chain([head], tables)
 
-    def first(self, work: Callable[[Chunk], T]) -> T:
+    def first[T](self, work: Callable[[Chunk], T]) -> T:
         return work(self.given._replace(X=self.head))
 
-    def fold(self, work: Work[T], merge: Merge[T], finish: Finish[T] = None) -> Any:
+    def fold[T](self, work: Work[T], merge: Merge[T], finish: Finish[T] = None) -> Any:
         tables, self.unread = self.unread or self.given.X(), None
         if finish and not callable(self.given.X):
             raise InputError(
@@ -160,7 +160,7 @@ def _has_estimates(encoder: Encoder) -> bool:
     return recipe.missing == "fill" or any(f.expression.has_state for f in recipe.all_factors)
 
 
-def _from_sample(reading: Reading, sample: "Sample") -> Encoder:
+def _from_sample(reading: Reading, sample: Sample) -> Encoder:
     encoder = learn(reading, sample.chunk)[0]
     if len(sample.keys) < sample.total and _has_estimates(encoder):
         note = (

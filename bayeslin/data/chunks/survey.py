@@ -56,7 +56,7 @@ def sample_of(reading: Reading, chunk: Chunk, number: int) -> Sample:
 def merged(reading: Reading, first: Sample, second: Sample) -> Sample:
     if not (first.total and second.total):
         return first if first.total else second
-    chunk = Chunk(*map(_stacked, first.chunk, second.chunk))
+    chunk = Chunk(*map(_stacked, first.chunk, second.chunk, strict=True))
     keys, fitted = _stacked(first.keys, second.keys), _stacked(first.fitted, second.fitted)
     return _thinned(reading, Sample(chunk, keys, fitted, first.total + second.total))
 

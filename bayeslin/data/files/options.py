@@ -35,7 +35,7 @@ class Options:
     def head_rows(self) -> int:
         return max(self.first_row or 0, self.header_row or 0) + HEAD_ROWS
 
-    def checked(self) -> "Options":
+    def checked(self) -> Options:
         """The options in the one spelling that the readers expect."""
         try:
             "".encode(self.encoding)

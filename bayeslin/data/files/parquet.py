@@ -62,7 +62,7 @@ def parquet_pieces(path: Path, options: Options, size: int | None) -> Iterator[P
             first, above, rows = stop, above + rows, 0
 
 
-def _frame(file: "ParquetFile", groups: range, above: int, needed: Collection[str]) -> pd.DataFrame:
+def _frame(file: ParquetFile, groups: range, above: int, needed: Collection[str]) -> pd.DataFrame:
     """An index that has a name becomes a column. One that has none holds the rows' labels."""
     columns = [name for name in file.schema_arrow.names if name in needed]
     frame = file.read_row_groups(groups, columns, use_pandas_metadata=True).to_pandas()
@@ -78,7 +78,7 @@ def _frame(file: "ParquetFile", groups: range, above: int, needed: Collection[st
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator["ParquetFile"]:
+def _opened(path: Path) -> Iterator[ParquetFile]:
     from pyarrow.parquet import ParquetFile
 
     try:

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,6 @@ from bayeslin.data.files.totals import ROW, Sums, refuse_labelled_total
 from bayeslin.data.spelling import Spelling
 from bayeslin.errors import InputError
 
-Result = TypeVar("Result")
 LONG_ROWS = 100_000
 NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
@@ -97,7 +95,7 @@ class Piece:
         columns = {name: column for name, column in columns.items() if name in needed}
         return pd.DataFrame(columns, frame.index, copy=False).set_axis(index), sums
 
-    def _by_column(
+    def _by_column[Result](
         self, work: Callable[[str, pd.Series], Result], columns: Mapping[str, pd.Series]
     ) -> dict[str, Result]:
         """Long columns take threads, as pandas finds distinct cells without Python's lock."""

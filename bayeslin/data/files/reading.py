@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 def read_table(
     path: str | PathLike[str],
     needed: Collection[str] | None = None,
-    like: "Fit | None" = None,
+    like: "Fit | None" = None,  # noqa: UP037 (Fit is not imported, and signature() would fail)
     **options: Any,
 ) -> pd.DataFrame:
     """A pandas frame from a CSV, TSV, Parquet or Excel file, or a folder of them.

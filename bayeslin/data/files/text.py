@@ -6,7 +6,6 @@ import re
 import warnings
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import accumulate, islice
 from operator import and_
 from pathlib import Path
@@ -81,7 +80,7 @@ class TextPiece(Piece):
                     skipinitialspace=has_quotes,  # slow, and needed only before a quote
                     skip_blank_lines=False,  # so that the index counts the file's own rows
                 )
-            except (pd.errors.ParserError, pd.errors.ParserWarning):
+            except pd.errors.ParserError, pd.errors.ParserWarning:
                 self._empty_rows(body, None)  # which raises an error that names the faulty row
         return frame.set_axis(pd.RangeIndex(self.first_row, self.first_row + len(frame), name=ROW))
 

@@ -29,7 +29,7 @@ class Sums:
     rows: pd.DataFrame  # the first, the last, and those with a column's least or greatest value
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, ignored: Collection[str] = ()) -> "Sums":
+    def of(cls, frame: pd.DataFrame, ignored: Collection[str] = ()) -> Sums:
         every = range(len(frame))
         total, kept = {}, {*every[:FIRST_ROWS], *every[-LAST_ROWS:]}
         for name, column in frame.items():
@@ -39,7 +39,7 @@ class Sums:
                 kept |= {values.argmax(), values.argmin()}
         return cls(pd.Series(total, dtype=float), frame[list(total)].iloc[sorted(kept)])
 
-    def __add__(self, later: "Sums") -> "Sums":
+    def __add__(self, later: Sums) -> Sums:
         rows = Sums.of(pd.concat([self.rows, later.rows])).rows
         return Sums(self.total.add(later.total, fill_value=0), rows)
 

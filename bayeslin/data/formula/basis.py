@@ -35,7 +35,7 @@ class Basis:
     reference levels follow.
     """
 
-    matrix: "csr_array"  # (the formula's columns, the prior's columns)
+    matrix: csr_array  # (the formula's columns, the prior's columns)
     names: tuple[str, ...]
     terms: tuple[str, ...]  # the term that each column belongs to
     scale: np.ndarray  # what standardizing divides each column by

@@ -54,7 +54,7 @@ class Expression:
                 f"a saved fit may not: it would run code from a file. {OFFER}"
             )
 
-    def learned(self, cells: Columns) -> "Expression":
+    def learned(self, cells: Columns) -> Expression:
         """The expression with the centres, knots and the like of these rows."""
         states: list[State] = []
 
@@ -103,7 +103,7 @@ def _require_comparable(tree: ast.AST, cells: Columns) -> None:
             raise TypeError("it compares text with a number or a date")
 
 
-def _series(cells: Cells) -> "pd.Series":
+def _series(cells: Cells) -> pd.Series:
     import pandas as pd
 
     if isinstance(cells, Labels):

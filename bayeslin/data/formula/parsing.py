@@ -193,7 +193,7 @@ def _keywords(call: ast.Call, names: list[str]) -> str:
     keywords = ast.Dict(keys, [each.value for each in call.keywords])
     try:
         is_literal = len(ast.literal_eval(keywords)) == len(keys)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         is_literal = False
     if not is_literal:
         raise InputError(

@@ -54,7 +54,7 @@ class Response:
     def values(self, given: Unencoded) -> np.ndarray:
         return self.factor.vector(given.targets, given.rows.index)
 
-    def spanning(self, given: Unencoded) -> "Response":
+    def spanning(self, given: Unencoded) -> Response:
         """The same response, with the ranges that it has in these rows."""
         y, (raw, *others) = self.values(given), given.targets.values()
         raw = y if others or not isinstance(raw, np.ndarray) else raw

@@ -72,7 +72,7 @@ class Settled(NamedTuple):
         """The model with normal noise that touches this one here, with these priors changed."""
         return weighted(self.model, self.weights, **changes)
 
-    def noted(self, *notes: str) -> "Settled":
+    def noted(self, *notes: str) -> Settled:
         return self._replace(notes=(*self.notes, *notes))
 
 

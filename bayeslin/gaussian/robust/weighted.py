@@ -28,7 +28,7 @@ class WeightedFit:
     tau: float
 
     @classmethod
-    def of(cls, model: LinearModel, weights: np.ndarray, **changes: Hyper) -> "WeightedFit":
+    def of(cls, model: LinearModel, weights: np.ndarray, **changes: Hyper) -> WeightedFit:
         marginal = Marginal(system_of(weighted(model, weights, **changes)))
         marginal.require_rows()
         return cls(model.design.rows, weights, marginal, *marginal.best())

@@ -30,13 +30,13 @@ class Axis(NamedTuple):
     upper: float
 
     @classmethod
-    def around(cls, hyper: Hyper, guess: float, width: float) -> "Axis":
+    def around(cls, hyper: Hyper, guess: float, width: float) -> Axis:
         """An axis whose zero is near the guess."""
         lower, upper = bounds(hyper)
         room = min(max(guess - lower, 0.05 * guess), upper - lower)
         return cls(float(np.log(room)), width, lower, upper)
 
-    def moved(self, mean: float, sd: float) -> "Axis":
+    def moved(self, mean: float, sd: float) -> Axis:
         """The axis on which a coordinate of this mean and sd is standard."""
         return self._replace(centre=self.centre + self.width * mean, width=self.width * sd)
 

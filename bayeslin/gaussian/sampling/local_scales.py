@@ -51,7 +51,7 @@ class Hypers(NamedTuple):
         position[1] -= self._shift(position[0]) / self.axes[1].width
         return position
 
-    def moved(self, position: np.ndarray) -> "Hypers":
+    def moved(self, position: np.ndarray) -> Hypers:
         """The same, with zero at this position."""
         means = position + np.array([0, self._shift(position[0]) / self.axes[1].width, 0])
         moves = zip(self.priors, self.axes, means, strict=True)

@@ -21,7 +21,7 @@ class Ridge(NamedTuple):
     gram: Array  # A.T @ A, or None for wide data
 
     @classmethod
-    def of(cls, system: System) -> "Ridge":
+    def of(cls, system: System) -> Ridge:
         A = system.A
         gram = A.T @ A if len(A) >= A.shape[1] else None
         return cls(np.ascontiguousarray(A.T), system.b, system.dof, gram)

@@ -33,7 +33,7 @@ class LeastSquares(NamedTuple):
     is_identified: np.ndarray  # False for a level's effect, or for a column that others repeat
 
     @classmethod
-    def of(cls, system: System) -> "LeastSquares | None":
+    def of(cls, system: System) -> LeastSquares | None:
         """None unless it leaves at least half of the rows to measure its errors by."""
         (V, values, projection, rss), seen = system.spectrum, system.seen
         if system.dof < 2 * system.rank or not system.rank:

@@ -5,7 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,9 +24,9 @@ if TYPE_CHECKING:
 Pullback = Callable[[np.ndarray], list[Values]]
 ShapePullback = Callable[[np.ndarray], Values]
 # A parameter is None, a prior, a number or one for each column. In a program, JAX traces it.
-Setting: TypeAlias = Array
+type Setting = Array
 # The class of a kernel, with the text of its other fields or the outlines of its two parts.
-Outline: TypeAlias = "tuple[type[Kernel], *tuple[Any, ...]]"
+type Outline = "tuple[type[Kernel], *tuple[Any, ...]]"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,7 +48,7 @@ class LogNormal(Distribution):
     def draw(self, rng: np.random.Generator, shape: Shape) -> np.ndarray:
         return rng.lognormal(np.log(self.median), self.spread, shape)
 
-    def numpyro(self) -> "NumPyroDistribution":
+    def numpyro(self) -> NumPyroDistribution:
         return numpyro_distributions().LogNormal(
             namespace(self.median).log(self.median), self.spread
         )
@@ -117,11 +117,11 @@ class Kernel:
         """
         raise NotImplementedError
 
-    def leaves(self) -> list["Simple"]:
+    def leaves(self) -> list[Simple]:
         """The simple kernels that this is made of, from left to right."""
         raise NotImplementedError
 
-    def with_leaves(self, leaves: Iterator["Simple"]) -> "Kernel":
+    def with_leaves(self, leaves: Iterator[Simple]) -> Kernel:
         raise NotImplementedError
 
     def outline(self) -> Outline:
@@ -131,7 +131,7 @@ class Kernel:
         """
         raise NotImplementedError
 
-    def terms(self) -> list["Kernel"]:
+    def terms(self) -> list[Kernel]:
         """The kernels whose sum this is."""
         return [self]
 
@@ -151,14 +151,14 @@ class Kernel:
         """Every hyperparameter by name: a number, a prior, or None where it was left out."""
         return self.by_name([{n: getattr(k, n) for n in k.parameters} for k in self.leaves()])
 
-    def at(self, values: Values) -> "Kernel":
+    def at(self, values: Values) -> Kernel:
         """The same kernel with these values, which go unchecked so that JAX can trace them."""
         leaves = [copy.copy(leaf) for leaf in self.leaves()]
         for prefix, leaf in zip(self.prefixes(), leaves, strict=True):
             vars(leaf).update({name: values[prefix + name] for name in leaf.parameters})
         return self.with_leaves(iter(leaves))
 
-    def ordered(self, columns: Sequence[str] | None) -> "Kernel":
+    def ordered(self, columns: Sequence[str] | None) -> Kernel:
         """The kernel with any pandas series in the order of these columns, if they have names."""
         return self.at({n: _ordered(n, hyper, columns) for n, hyper in self.hypers().items()})
 
@@ -186,10 +186,10 @@ class Kernel:
         kernel.require_columns(A.shape[1])
         return kernel.linearize(A, B)[0]
 
-    def __add__(self, other: "Kernel") -> "Kernel":
+    def __add__(self, other: Kernel) -> Kernel:
         return Sum(self, other)
 
-    def __mul__(self, other: "Kernel") -> "Kernel":
+    def __mul__(self, other: Kernel) -> Kernel:
         return Product(self, other)
 
     __radd__, __rmul__ = __add__, __mul__  # reached only by what is not a kernel, and refused
@@ -234,10 +234,10 @@ class Simple(Kernel):
 
         return variance * shape, pullback
 
-    def leaves(self) -> list["Simple"]:
+    def leaves(self) -> list[Simple]:
         return [self]
 
-    def with_leaves(self, leaves: Iterator["Simple"]) -> Kernel:
+    def with_leaves(self, leaves: Iterator[Simple]) -> Kernel:
         return next(leaves)
 
     def outline(self) -> Outline:

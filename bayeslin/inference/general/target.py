@@ -19,7 +19,7 @@ class Interval(NamedTuple):
     upper: float
 
     @classmethod
-    def of(cls, bounds: Bounds) -> "Interval":
+    def of(cls, bounds: Bounds) -> Interval:
         lower, upper = bounds
         return cls(1.0, lower, upper) if np.isfinite(lower) else cls(-1.0, -upper, np.inf)
 

@@ -7,6 +7,7 @@ from bayeslin.gaussian.marginal import MINOR_MODE
 from bayeslin.inference.engines.normal_fit import NormalFit, energy_of, fitted_normal, particles
 from bayeslin.inference.general.start import Start, batch_size
 from bayeslin.inference.general.target import Information, Interval, ProgramTarget, Site, Whitened
+from bayeslin.model.namespace import Array
 
 MAX_COORDINATES = 2000  # each step multiplies by a matrix of this size
 MIN_PARTICLES = 64
@@ -43,7 +44,7 @@ def whitened(starts: list[Start], rng: np.random.Generator) -> tuple[Whitened, t
 def _is_rival(best: NormalFit, other: NormalFit) -> bool:
     """Whether the other normal has mass, and lies over five sds of either one away."""
     gaps = (np.linalg.solve(each.root, best.centre - other.centre) for each in (best, other))
-    return (
+    return bool(
         other.log_mass - best.log_mass > np.log(MINOR_MODE) and min(map(np.linalg.norm, gaps)) > 5
     )
 
@@ -80,7 +81,8 @@ def _measured(first: Whitened, z: np.ndarray) -> tuple[ProgramTarget, np.ndarray
         if blank.axes is not None:
             variances, axes = np.linalg.eigh(cov[np.ix_(places, places)])
             mean = mean @ axes
-        of_prior = np.broadcast_to(priors[name].precision(), (len(z), *places.shape)).mean(axis=0)  # type: ignore[arg-type]
+        at_particles: Array = priors[name].precision()
+        of_prior = np.mean(at_particles + np.zeros((len(z), *places.shape)), axis=0)
         of_data = np.maximum(1 / np.maximum(variances, 1e-16 * variances.max()) - of_prior, 0)
         sites[name] = Site(places, Information(of_data, (of_data + of_prior) * mean, axes))
         centre[places], sd[places] = 0.0, 1.0

@@ -31,7 +31,7 @@ class Runner:
         cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
         self._pool = ThreadPoolExecutor(cores, thread_name_prefix="bayeslin")
 
-    def __enter__(self) -> "Runner":
+    def __enter__(self) -> Runner:
         return self
 
     def __exit__(self, *_: object) -> None:

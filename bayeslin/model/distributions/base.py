@@ -41,7 +41,7 @@ class Distribution:
     def draw(self, rng: np.random.Generator, shape: Shape) -> np.ndarray:
         raise NotImplementedError
 
-    def numpyro(self) -> "NumPyroDistribution":
+    def numpyro(self) -> NumPyroDistribution:
         """The same distribution in NumPyro. By default it is built on `log_prob`."""
         from bayeslin.model.distributions.wrapper import Wrapped
 

@@ -30,7 +30,7 @@ class Flat(Distribution):
     def log_prob(self, x: Array) -> Array:
         return 0.0 * x
 
-    def numpyro(self) -> "NumPyroDistribution":
+    def numpyro(self) -> NumPyroDistribution:
         dist = numpyro_distributions()
         return dist.ImproperUniform(dist.constraints.real, (), ())
 
@@ -69,7 +69,7 @@ class Normal(Distribution):
     def draw(self, rng: np.random.Generator, shape: Shape) -> np.ndarray:
         return rng.normal(self.loc, self.scale, shape)
 
-    def numpyro(self) -> "NumPyroDistribution":
+    def numpyro(self) -> NumPyroDistribution:
         return numpyro_distributions().Normal(self.loc, self.scale)
 
     def as_normal(self) -> tuple[Array, Array]:
@@ -92,7 +92,7 @@ class Laplace(Distribution):
     def draw(self, rng: np.random.Generator, shape: Shape) -> np.ndarray:
         return rng.laplace(self.loc, self.scale, shape)
 
-    def numpyro(self) -> "NumPyroDistribution":
+    def numpyro(self) -> NumPyroDistribution:
         return numpyro_distributions().Laplace(self.loc, self.scale)
 
     def precision(self) -> Array:
@@ -114,7 +114,7 @@ class Rescaled(Distribution):
     def draw(self, rng: np.random.Generator, shape: Shape) -> np.ndarray:
         return self.loc + self.scale * self.base.draw(rng, shape)
 
-    def numpyro(self) -> "NumPyroDistribution":
+    def numpyro(self) -> NumPyroDistribution:
         dist = numpyro_distributions()
         affine = dist.transforms.AffineTransform(self.loc, self.scale)
         return dist.TransformedDistribution(self.base.numpyro(), affine)
@@ -147,7 +147,7 @@ class HalfStudentT(Distribution):
     def draw(self, rng: np.random.Generator, shape: Shape) -> np.ndarray:
         return self.scale * np.abs(rng.standard_t(self.df, shape))
 
-    def numpyro(self) -> "NumPyroDistribution":
+    def numpyro(self) -> NumPyroDistribution:
         dist = numpyro_distributions()
         return dist.FoldedDistribution(dist.StudentT(self.df, 0.0, self.scale))
 
@@ -176,7 +176,7 @@ class InverseChi(Distribution):
     def draw(self, rng: np.random.Generator, shape: Shape) -> np.ndarray:
         return self.scale * np.sqrt(self.df / rng.chisquare(self.df, shape))
 
-    def numpyro(self) -> "NumPyroDistribution":
+    def numpyro(self) -> NumPyroDistribution:
         dist = numpyro_distributions()
         variance = dist.InverseGamma(self.df / 2, self.df / 2 * self.scale**2)
         return dist.TransformedDistribution(variance, dist.transforms.PowerTransform(0.5))
@@ -201,7 +201,7 @@ class ShiftedGamma(Distribution):
     def draw(self, rng: np.random.Generator, shape: Shape) -> np.ndarray:
         return self.lower_bound + rng.gamma(self.shape, 1 / self.rate, shape)
 
-    def numpyro(self) -> "NumPyroDistribution":
+    def numpyro(self) -> NumPyroDistribution:
         dist = numpyro_distributions()
         shift = dist.transforms.AffineTransform(self.lower_bound, 1.0, dist.constraints.positive)
         return dist.TransformedDistribution(dist.Gamma(self.shape, self.rate), shift)

@@ -107,7 +107,7 @@ class Listed(Predictive):
     def draw(self, rng: np.random.Generator, shape: Shape) -> np.ndarray:
         return self._scipy("rvs", size=shape, random_state=rng)
 
-    def numpyro(self) -> "NumPyroDistribution":
+    def numpyro(self) -> NumPyroDistribution:
         require_working_jax()
         return getattr(numpyro_distributions(), self.name)(**self.parameters)
 
@@ -136,7 +136,7 @@ class Unlisted(Distribution):
 
     is_stated: ClassVar[bool] = True
 
-    distribution: "NumPyroDistribution"
+    distribution: NumPyroDistribution
 
     @property
     def bounds(self) -> Bounds:
@@ -158,7 +158,7 @@ class Unlisted(Distribution):
             except NotImplementedError:
                 raise _without_draws(self) from None
 
-    def numpyro(self) -> "NumPyroDistribution":
+    def numpyro(self) -> NumPyroDistribution:
         return self.distribution
 
     def __repr__(self) -> str:
@@ -263,7 +263,7 @@ def to_table(distribution: Distribution) -> dict[str, str | float]:
     return {"name": distribution.name} | distribution.all_parameters
 
 
-def _listed(given: "NumPyroDistribution") -> Listed | None:
+def _listed(given: NumPyroDistribution) -> Listed | None:
     """A subclass may have another density, so only NumPyro's own classes count."""
     dist, name, holders = numpyro_distributions(), type(given).__name__, [given]
     if type(given) is not getattr(dist, name, None):
@@ -277,7 +277,7 @@ def _listed(given: "NumPyroDistribution") -> Listed | None:
     return from_table({"name": name} | found)
 
 
-def _log_prob(distribution: "NumPyroDistribution", x: Array) -> Array:
+def _log_prob(distribution: NumPyroDistribution, x: Array) -> Array:
     """NumPyro's log density in x's own namespace, and minus infinity off the support."""
     require_working_jax()
     import jax
@@ -289,7 +289,7 @@ def _log_prob(distribution: "NumPyroDistribution", x: Array) -> Array:
         return xp.where(xp.asarray(inside), xp.asarray(logs), -np.inf)
 
 
-def _name_of(distribution: "NumPyroDistribution") -> str:
+def _name_of(distribution: NumPyroDistribution) -> str:
     name = type(distribution).__name__
     wraps = ["base_dist"] * name.endswith("Distribution")  # truncated, folded or transformed
     parts = [getattr(distribution, part, None) for part in (*wraps, *distribution.arg_constraints)]

@@ -29,7 +29,7 @@ class Noise(Family):
     holds_sigma: ClassVar[bool] = False  # whether sigma is by default set first, and then fixed
     is_log_concave: ClassVar[bool] = False  # if so it has one mode, and no row's pull fades
 
-    def distribution(self, eta: Array, weights: Array, values: Values) -> "LocationScale":
+    def distribution(self, eta: Array, weights: Array, values: Values) -> LocationScale:
         shape = {name: values[name] for name in self.hypers()}
         return LocationScale(self, eta, values["sigma"] / weights**0.5, shape)
 
@@ -48,7 +48,7 @@ class Noise(Family):
     def predictor_spread(self, y_spread: float) -> float:
         return y_spread or 1.0
 
-    def numpyro(self, loc: Array, scale: Array, **values: Array) -> "NumPyroDistribution":
+    def numpyro(self, loc: Array, scale: Array, **values: Array) -> NumPyroDistribution:
         """The distribution of `loc + scale * z`, for a subclass whose z NumPyro does not have."""
         return Predictive.numpyro(LocationScale(self, loc, scale, values))
 
@@ -104,7 +104,7 @@ class LocationScale(Predictive):
     def draw(self, rng: np.random.Generator, shape: Shape) -> np.ndarray:
         return self.loc + self.scale * self.noise.draw(rng, shape, **self.values)
 
-    def numpyro(self) -> "NumPyroDistribution":
+    def numpyro(self) -> NumPyroDistribution:
         return self.noise.numpyro(self.loc, self.scale, **self.values)
 
     def mean(self) -> np.ndarray:

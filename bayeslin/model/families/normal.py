@@ -22,7 +22,7 @@ class NormalNoise(Noise):
     is_normal: ClassVar[bool] = True
     is_log_concave: ClassVar[bool] = True
 
-    def numpyro(self, loc: Array, scale: Array, **values: Array) -> "NumPyroDistribution":
+    def numpyro(self, loc: Array, scale: Array, **values: Array) -> NumPyroDistribution:
         return numpyro_distributions().Normal(loc, scale)
 
     @staticmethod

@@ -44,7 +44,7 @@ class StudentT(Noise):
     def hypers(self) -> dict[str, Hyper]:
         return {"df": ShiftedGamma(2.0, 2.0, 0.1) if self.df is None else self.df}
 
-    def numpyro(self, loc: Array, scale: Array, **values: Array) -> "NumPyroDistribution":
+    def numpyro(self, loc: Array, scale: Array, **values: Array) -> NumPyroDistribution:
         return numpyro_distributions().StudentT(values["df"], loc, scale)
 
     @staticmethod

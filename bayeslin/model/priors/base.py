@@ -66,12 +66,12 @@ class LinearPrior(Prior):
         """The positions of the columns that it leaves unshrunk."""
         return np.empty(0, dtype=int)
 
-    def by_name(self, encoder: Encoder) -> list["NamedPrior"]:
+    def by_name(self, encoder: Encoder) -> list[NamedPrior]:
         """The columns that have fixed priors of their own."""
         return []
 
     @property
-    def rest(self) -> "LinearPrior":
+    def rest(self) -> LinearPrior:
         """The prior of the other columns."""
         return self
 

@@ -54,7 +54,7 @@ class Density:
         """The log density of one coefficient at w, (points, draws), at each draw of `values`."""
         return self.distribution(noise_scale(values), values.get("tau", 1.0)).log_prob(w)
 
-    def generic(self) -> "Density":
+    def generic(self) -> Density:
         """The same density in its most general class, so that its kin share a compiled program."""
         return self
 

@@ -1,7 +1,6 @@
 """The normal, Laplace and elastic net priors, whose modes are ridge, lasso and elastic net."""
 
 from dataclasses import dataclass, field
-from types import ModuleType
 from typing import ClassVar
 
 import numpy as np
@@ -141,7 +140,7 @@ class ElasticNetDensity(Penalty, HasLocalDraws):
     def distribution(self, sigma: Array, tau: Array) -> Distribution:
         return ElasticNetDistribution(*self.rates(sigma, tau))
 
-    def generic(self) -> "ElasticNetDensity":
+    def generic(self) -> ElasticNetDensity:
         return ElasticNetDensity(self.form, self.strength, self.l1_ratio)
 
     def variance(self, sigma: Array, tau: Array) -> Array:

@@ -62,7 +62,7 @@ class Horseshoe(LinearPrior):
             free=as_columns(self.free),
         )
 
-    def density(self, form: str, strength: float) -> "HorseshoeDensity":
+    def density(self, form: str, strength: float) -> HorseshoeDensity:
         return HorseshoeDensity(form, strength)
 
     def flat_columns(self, encoder: Encoder) -> np.ndarray:

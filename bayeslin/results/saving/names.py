@@ -5,7 +5,6 @@ A file can choose only among these, so it can have nothing else imported or call
 """
 
 from collections.abc import Mapping
-from typing import TypeVar
 
 from bayeslin.catalog import LIKELIHOODS, PRIORS, TERMS
 from bayeslin.errors import InputError, UnsupportedError
@@ -28,8 +27,6 @@ OWN_DISTRIBUTIONS: dict[str, type] = {
     "positive_part": PositivePart,
     "near": LogNormal,
 }
-
-Entry = TypeVar("Entry")
 
 
 class Unknown(InputError):
@@ -55,7 +52,7 @@ def name_in(table: Mapping[str, type], value: object) -> str:
     raise refused(value)
 
 
-def look_up(table: Mapping[str, Entry], what: str, name: str) -> Entry:
+def look_up[Entry](table: Mapping[str, Entry], what: str, name: str) -> Entry:
     if name not in table:
         raise Unknown(f"the {what} {name!r}")
     return table[name]

@@ -17,7 +17,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeAlias
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -33,8 +33,8 @@ DOCUMENT = "document"
 # netCDF has no booleans, dates or durations, and no text in NumPy's layout.
 AS_INTEGERS = {"b": "i1", "M": "i8", "m": "i8", "U": "u4", "S": "u1"}
 
-Stored: TypeAlias = Any  # JSON's values, with arrays and numbers that are not finite among them
-FilePath: TypeAlias = str | os.PathLike[str]
+type Stored = Any  # JSON's values, with arrays and numbers that are not finite among them
+type FilePath = str | os.PathLike[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +127,7 @@ def _version(path: FilePath, attributes: Mapping[str, Stored]) -> int:
     return version
 
 
-def _split(value: Stored, keys: tuple[str, ...], file: "Group", seen: dict[int, Stored]) -> Stored:
+def _split(value: Stored, keys: tuple[str, ...], file: Group, seen: dict[int, Stored]) -> Stored:
     """Strict JSON for the value that these keys lead to. Its arrays go to the file, each once."""
     if isinstance(value, dict):
         return {key: _split(item, (*keys, key), file, seen) for key, item in value.items()}
@@ -146,7 +146,7 @@ def _split(value: Stored, keys: tuple[str, ...], file: "Group", seen: dict[int, 
     return seen[id(value)]
 
 
-def _reference(group: "Group", name: str, array: np.ndarray, axes: dict[str, np.ndarray]) -> Stored:
+def _reference(group: Group, name: str, array: np.ndarray, axes: dict[str, np.ndarray]) -> Stored:
     reference = {"@array": None, "dtype": array.dtype.str, "shape": list(array.shape)}
     if not array.size:  # to netCDF, a length of 0 means "unlimited"
         return reference
@@ -156,7 +156,7 @@ def _reference(group: "Group", name: str, array: np.ndarray, axes: dict[str, np.
     return reference | {"@array": _create(group, name, array, axes), "transposed": transposed}
 
 
-def _create(group: "Group", name: str, array: np.ndarray, axes: dict[str, np.ndarray]) -> str:
+def _create(group: Group, name: str, array: np.ndarray, axes: dict[str, np.ndarray]) -> str:
     """Write a variable under this name, or under the nearest free one, and return its path."""
     dimensions = []
     for axis, (length, named) in enumerate(zip_longest(array.shape, axes.items())):
@@ -174,7 +174,7 @@ def _create(group: "Group", name: str, array: np.ndarray, axes: dict[str, np.nda
     return variable.name
 
 
-def _create_labels(group: "Group", dimension: str, labels: np.ndarray) -> None:
+def _create_labels(group: Group, dimension: str, labels: np.ndarray) -> None:
     """Only other programs read these. HDF5's text cannot hold a null or half a character."""
     import h5py
 
@@ -189,7 +189,7 @@ def _allowed(name: str) -> str:
     return re.sub(r"^\W|[/\x00-\x1f\ud800-\udfff]|\s$", "_", name[:60]) or "_"
 
 
-def _join(plain: dict[str, Stored], file: "File", variables: dict[str, np.ndarray]) -> Stored:
+def _join(plain: dict[str, Stored], file: File, variables: dict[str, np.ndarray]) -> Stored:
     if "@float" in plain:
         return float(plain["@float"])
     if "@array" not in plain:
@@ -203,7 +203,7 @@ def _join(plain: dict[str, Stored], file: "File", variables: dict[str, np.ndarra
     return variables[name]
 
 
-def _variable(file: "File", name: str) -> np.ndarray:
+def _variable(file: File, name: str) -> np.ndarray:
     variable = file[name]
     array = variable[...]
     if _checksum(array) != np.ravel(variable.attrs["crc32"])[0]:

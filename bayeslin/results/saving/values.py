@@ -6,7 +6,7 @@ that begins with "@", such as `{"@prior": "laplace", "penalty": 3.0}`.
 
 from collections.abc import Mapping
 from dataclasses import MISSING, fields, is_dataclass
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +17,7 @@ from bayeslin.model.distributions.stated import DISTRIBUTIONS, Listed, Unlisted,
 from bayeslin.results.saving.names import Unknown, look_up, name_in, refused, tables
 from bayeslin.results.saving.storage import Stored
 
-Table: TypeAlias = dict[str, Stored]
-Record = TypeVar("Record")
+type Table = dict[str, Stored]
 
 
 def table_of(record: object, *left_out: str, **written: Stored) -> Table:
@@ -27,7 +26,7 @@ def table_of(record: object, *left_out: str, **written: Stored) -> Table:
     return {name: to_stored(getattr(record, name)) for name in names} | written
 
 
-def record_of(kind: type[Record], table: Table, /, **built: object) -> Record:
+def record_of[Record](kind: type[Record], table: Table, /, **built: object) -> Record:
     """The record that `table_of` described. The fields in `built` are already read.
 
     A field that the table lacks takes its default. No field is checked or computed again, because
