@@ -12,7 +12,7 @@ from bayeslin.model.families.base import Family
 from bayeslin.model.families.huber import Huber
 from bayeslin.model.families.normal import NormalNoise
 from bayeslin.model.families.student_t import StudentT
-from bayeslin.model.keywords import Stated
+from bayeslin.model.keywords import Keywords
 from bayeslin.model.priors.base import Column, LinearPrior, Prior
 from bayeslin.model.priors.by_name import ByName
 from bayeslin.model.priors.elastic_net import Default, ElasticNet, Laplace, Normal
@@ -96,7 +96,7 @@ def _named(key: Column, given: Any) -> LinearPrior | Distribution:
     )
 
 
-def _resolve[Kind: Stated](
+def _resolve[Kind: Keywords](
     kind: str, given: Any, table: Mapping[str, type[Kind]], base: type[Kind]
 ) -> Kind:
     if isinstance(given, base):

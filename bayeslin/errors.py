@@ -39,7 +39,7 @@ def warn(message: str, category: type[Warning] = DataWarning) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
-class Doubt(str):
+class ConvergenceNote(str):
     """A note which says that a method did not reach an answer that can be trusted."""
 
 
@@ -47,7 +47,7 @@ def doubted(*messages: str) -> tuple[str, ...]:
     """Give a `ConvergenceWarning` for each message, and return them as notes for the summary."""
     for message in messages:
         warn(message, ConvergenceWarning)
-    return tuple(map(Doubt, messages))
+    return tuple(map(ConvergenceNote, messages))
 
 
 def listing(items: Iterable[Any], most: int = 12) -> str:

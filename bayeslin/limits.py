@@ -30,7 +30,7 @@ def require_within_limits(
     rows = len(design.source if isinstance(design.source, Rows) else design.moments.root)
     is_estimate = method in ESTIMATES or (method == "svi" and not _has_guide(options))
     if not likelihood.is_normal:
-        _require_rereadable(design, is_estimate)
+        _require_rereadable(design, likelihood, is_estimate)
     work = min(rows, columns) ** 2 * columns
     if (method == "gibbs" or isinstance(density, GlobalLocal)) and work > MAX_FACTORED:
         raise InputError(
@@ -47,10 +47,10 @@ def _has_guide(options: Mapping[str, object]) -> bool:
     return str(options.get("guide", "delta")).strip().lower() != "delta"
 
 
-def _require_rereadable(design: Design, is_estimate: bool) -> None:
+def _require_rereadable(design: Design, likelihood: Family, is_estimate: bool) -> None:
     if not design.has_rows:
         raise UnsupportedError(
-            "Robust noise weighs each row, so it needs the rows, and only their summary was "
+            f"The likelihood {likelihood} needs each of the rows, and only their summary was "
             "kept. Use likelihood='normal', or fit a sample of the rows that fits in memory."
         )
     rows, columns = design.rows.X.shape
@@ -58,7 +58,8 @@ def _require_rereadable(design: Design, is_estimate: bool) -> None:
     if rows * columns > most:
         mode = ", or method='map' for the mode" if rows * columns <= MAX_REWEIGHTED else ""
         raise InputError(
-            f"Robust noise reads every row at every step, and {rows:,} rows of {columns:,} "
-            f"columns pass this method's limit of {most:,} numbers. Use likelihood='normal' with "
+            f"The likelihood {likelihood} reads every row at every step, and {rows:,} rows of "
+            f"{columns:,} columns pass this method's limit of {most:,} numbers. Use "
+            "likelihood='normal' with "
             f"method='conjugate' or method='nuts', which read the rows once{mode}."
         )

@@ -3,8 +3,7 @@
 import textwrap
 import warnings
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import arviz_stats
 import numpy as np
@@ -24,13 +23,8 @@ from bayeslin.results.tree import row_labels
 MAX_STACKED = 20_000  # rows from which the stacking weights are found
 
 
-# ArviZ 1.3 has a class for each kind of result. Before it, `kind` is a field.
-ArviZResult: Any = getattr(utils, "ELPDDataLOO", utils.ELPDData)
-KIND = {field.name: "loo" for field in fields(ArviZResult) if field.name == "kind"}
-
-
 @dataclass(repr=False, kw_only=True)
-class Loo(ArviZResult):
+class Loo(utils.ELPDDataLOO):
     """ArviZ's `ELPDData`, with the labels of the `unreliable` rows and some `notes`."""
 
     unreliable: tuple[Hashable, ...] = ()
@@ -75,7 +69,6 @@ def _result(fit: Fit, found: HeldOut) -> Loo:
         )
     coords = {"row": row_labels(rows)}
     return Loo(
-        **KIND,
         elpd=float(rows.counts @ found.elpd),
         se=_error(found.elpd, rows.counts),
         p=float(rows.counts @ (found.lpd - found.elpd)),
@@ -185,7 +178,7 @@ def _shared_counts[Name: Hashable](fits: Mapping[Name, Fit]) -> np.ndarray:
     return ours.counts
 
 
-def _stacking(like: ArviZResult, scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _stacking(like: utils.ELPDDataLOO, scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """ArviZ's stacking weights, from scores of shape (fits, rows)."""
     # The weights depend only on the proportions of the counts, and on each row's differences.
     if np.any(counts % 1):

@@ -14,6 +14,7 @@ from bayeslin.results.summary import Table
 
 POWERS = (0.99, 1.01)
 THRESHOLD = 0.05
+TAIL = 0.05  # the quantile whose effective sample size sets how many weights are smoothed
 MAX_CELLS = 100_000_000  # draws times rows, where the likelihood must read every row
 MAX_VALUES = 2_000_000  # draws times parameters
 MIN_KEPT = 500
@@ -103,7 +104,8 @@ def _weights(log_density: np.ndarray) -> np.ndarray | None:
     """The weights of the draws at each power, or None where a power changes nothing."""
     if np.ptp(log_density) < 1e-9:
         return None
-    return np.exp([array_stats.power_scale_lw(log_density, alpha=power) for power in POWERS])
+    smoothed = (array_stats.power_scale_lw(log_density, power, prob=TAIL) for power in POWERS)
+    return np.exp([logs for logs, _ in smoothed])
 
 
 def _distance(draws: np.ndarray, weights: np.ndarray | None) -> float:

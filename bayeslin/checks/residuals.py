@@ -7,7 +7,7 @@ import scipy
 
 from bayeslin.checks.inputs import line_plus_noise, noise_family, noise_values
 from bayeslin.data.rows import Rows, blocks
-from bayeslin.gaussian.priors import has_gaussian_system
+from bayeslin.gaussian.priors import is_gaussian_given_scales
 from bayeslin.gaussian.spectrum import spectrum_of
 from bayeslin.gaussian.system import System, system_of
 from bayeslin.model.families.noise import Noise
@@ -109,6 +109,8 @@ def smoother_of(fit: Fit) -> Smoother:
     """The ridge regression that acts on the rows most nearly as this linear fit does."""
     model = line_plus_noise(fit)
     term = model.coefficients
+    if term.named and fit.sigma > 0:  # their weight beside the rows depends on sigma
+        model = replace(model, sigma_guess=fit.sigma)
     if not len(term.shrunk):
         return Smoother(system_of(model))
     size = np.abs(term.w_at(fit.posterior.estimates))
@@ -129,14 +131,15 @@ def smoother_of(fit: Fit) -> Smoother:
 def residuals_of(fit: Fit, smoother: Smoother) -> Residuals:
     """The smoother's residuals, or the fit's own with the smoother's leverage.
 
-    The fit's own are needed under robust noise, and where a prior by name is far from normal.
+    The fit's own are needed under robust noise, and where the smoother only stands in for a
+    prior by name.
     """
     model = fit.model
     rows = model.design.rows
     fitted, leverage = smoother.at(rows)
     if smoother.system.dependent:  # the solution of least norm keeps fewer digits
         leverage[leverage > 1 - 1e3 * PINNED] = 1
-    if not (model.likelihood.is_normal and has_gaussian_system(smoother.system.model)):
+    if not is_gaussian_given_scales(smoother.system.model):
         fitted = fit.posterior.mean(rows)
     errors = rows.y - fitted
     if fit.sigma == 0 or np.sqrt(np.mean(errors**2)) <= smoother.system.model.scaling.y_rounding:

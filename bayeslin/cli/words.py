@@ -7,7 +7,7 @@ import numpy as np
 
 from bayeslin.data.encoding import Encoder
 from bayeslin.data.formula.factors import Factor, Numeric
-from bayeslin.errors import Doubt, counted, listing
+from bayeslin.errors import ConvergenceNote, counted, listing
 from bayeslin.inference.engines.convergence import WORST_R_HAT
 from bayeslin.model.families.noise import Noise
 from bayeslin.model.linear import LinearModel
@@ -157,7 +157,7 @@ class Convergence(NamedTuple):
 
 def convergence(fit: Fit, summary: Table) -> Convergence:
     """A method that has a complaint leaves it among the fit's notes."""
-    complaints = [note for note in fit.posterior.notes if isinstance(note, Doubt)]
+    complaints = [note for note in fit.posterior.notes if isinstance(note, ConvergenceNote)]
     if fit.method in ("conjugate", "ols"):
         found = "The answer has a closed form, so there is nothing to converge."
     elif fit.is_mcmc:

@@ -215,10 +215,6 @@ class Encoder:
             raise InputError(
                 f"The stored encoding of the columns is damaged ({error}). Save the fit again."
             ) from None
-        if encoder.dropped and not encoder.note_on_rows:
-            # Files from before this field have only the note's wording to go by.
-            found = (note for note in encoder.notes if note.startswith("Left out"))
-            return replace(encoder, note_on_rows=next(found, ""))
         return encoder
 
     def _require_listed(self) -> None:

@@ -9,11 +9,14 @@ _hints = cache(get_type_hints)
 
 
 def to_plain(value: object) -> Any:
-    """Dicts, lists, text and numbers. A field that holds a dict of live objects is left out."""
+    """Dicts, lists, text and numbers. A field that holds a dict of live objects is left out.
+
+    A class that a field may hold among others gives its `stored_as`, to be told from them.
+    """
     if is_dataclass(value):
         held = {field.name: getattr(value, field.name) for field in fields(value)}
         plain = {name: to_plain(item) for name, item in held.items() if not isinstance(item, dict)}
-        return {"type": type(value).__name__, **plain}
+        return {"type": value.stored_as} | plain if hasattr(value, "stored_as") else plain
     return [to_plain(item) for item in value] if isinstance(value, tuple) else value
 
 
@@ -23,8 +26,9 @@ def from_plain(kind: Any, plain: Any) -> Any:
         options = [option for option in get_args(kind) if option is not NoneType]
         if plain is None and NoneType in get_args(kind):
             return None
-        named = {option.__name__: option for option in options}
-        return from_plain(named[plain["type"]] if len(options) > 1 else options[0], plain)
+        if len(options) == 1:
+            return from_plain(options[0], plain)
+        return from_plain({option.stored_as: option for option in options}[plain["type"]], plain)
     if get_origin(kind) is tuple and isinstance(plain, list):
         return tuple(from_plain(get_args(kind)[0], item) for item in plain)
     if isinstance(kind, type) and is_dataclass(kind) and isinstance(plain, dict):

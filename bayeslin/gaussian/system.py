@@ -218,7 +218,7 @@ class System:
         """For each direction of the spectrum, whether it is more than the rounding of X."""
         model, (V, values, *_) = self.model, self.spectrum
         if np.all(seen := values > model.scaling.tolerance * values.max(initial=0)):
-            return seen  # as is usual, even the blurriest column leaves them all clear
+            return seen  # as is usual, each is above the rounding error of every column
         origins = (
             model.coefficients.to_basis(model.scaling.centre)[model.coefficients.shrunk]
             / model.coefficients.unit

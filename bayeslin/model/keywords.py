@@ -7,7 +7,7 @@ from bayeslin.errors import UnknownKeyword, listing, unknown
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Stated:
+class Keywords:
     """A frozen dataclass that answers an unknown keyword with the nearest one that it has."""
 
     def __new__(cls, *args: Any, **given: Any) -> Any:

@@ -9,6 +9,8 @@ Each term and each family writes its own lines. Put together for the Bayesian la
     intercept = numpyro.sample("centred_intercept", Flat()) - coef @ column_mean
     numpyro.sample("y", dist.Normal(intercept + X @ coef, sigma), obs=y)
 
+The real lines are in `priors/elastic_net.py`, `terms/` and `families/normal.py`.
+
 Those lines are given `sample` as an argument. So the one definition also draws from the prior in
 NumPy, where importing and compiling JAX would take a hundred times as long as the draws.
 """

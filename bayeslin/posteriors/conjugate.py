@@ -60,17 +60,24 @@ class Conjugate(LinearDraws):
     def _node_updates(self) -> list[Update]:
         return self._updates(self.scales.sigma, self.scales.tau)
 
-    def _components(self, affine: Affine, noise: Array = 0.0) -> LocationScale:
-        (mean, variance, prior), scales = self._nodes, self.scales
+    def _moments(
+        self, affine: Affine, sigma: np.ndarray, tau: np.ndarray, updates: list[Update]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and the variance of some quantities at some nodes, each (quantities, nodes)."""
+        mean, variance, prior = self.given(sigma, tau)
         loc = affine.base[:, None] + affine.along @ mean.T
         square = affine.along**2 @ variance.T + np.outer(affine.unseen, prior)
-        square += np.outer(affine.unshrunk + noise, scales.sigma**2)
-        for update in self._node_updates:
-            shared = np.hstack([affine.along, affine.on_noise]) @ update.cov
-            loc[:, update.nodes] += shared @ update.shift.T
-            square[:, update.nodes] -= np.minimum(
-                shared**2 @ update.narrowing.T, square[:, update.nodes]
-            )
+        square += np.outer(affine.unshrunk, sigma**2)
+        loadings = np.hstack([affine.along, affine.on_noise]) if updates else affine.along
+        for nodes, cov, _, shift, narrowing, _ in updates:
+            shared = loadings @ cov
+            loc[:, nodes] += shared @ shift.T
+            square[:, nodes] = np.maximum(square[:, nodes] - shared**2 @ narrowing.T, 0)
+        return loc, square
+
+    def _components(self, affine: Affine, noise: Array = 0.0) -> LocationScale:
+        noisy, scales = affine._replace(unshrunk=affine.unshrunk + noise), self.scales
+        loc, square = self._moments(noisy, scales.sigma, scales.tau, self._node_updates)
         return normal_or_t(loc, np.sqrt(square), scales.df)
 
     @cached_property
@@ -137,10 +144,11 @@ class Conjugate(LinearDraws):
 
     def leave_one_out(self, draws: Draws, rows: Rows) -> Densities:
         """Only sigma and tau are left to reweight, which is reliable even at a high leverage."""
-        sigma, at = draws.flat["sigma"], self.system.fitted(np.asarray(rows.X))
-        mean, variance, _ = self.given(sigma, draws.flat.get("tau", 1.0))
-        relative = (variance / sigma[:, None] ** 2) @ at.along.T**2 + at.unshrunk
-        return ridge_densities(rows, at.base + mean @ at.along.T, relative, sigma)
+        sigma = draws.flat["sigma"]
+        tau = draws.flat.get("tau", np.ones(len(sigma)))
+        at = self.system.fitted(np.asarray(rows.X))
+        mean, variance = self._moments(at, sigma, tau, self._updates(sigma, tau))
+        return ridge_densities(rows, mean.T, (variance / sigma**2).T, sigma)
 
     @cached_property
     def chains(self) -> Chains:

@@ -562,3 +562,19 @@ def test_a_file_long_enough_for_threads_is_read_as_a_short_one_is(read):
     expected = pd.concat([read(top + body)] * 2000, ignore_index=True)
     assert expected.iloc[1].tolist() == ["001", pd.Timestamp("2024-01-02"), "b", 0.0125, 1.5]
     assert_frame_equal(read(top + body * 2000), expected)
+
+
+def test_quotes_that_swallow_rows_are_named_even_if_one_of_those_rows_is_uneven(read):
+    rows = [f"{j},a,{j % 7}" for j in range(50)]
+    rows[10], rows[20], rows[40] = '10,"a,3', "20,a,b,6", '40,a",5'
+    with pytest.raises(bl.InputError, match="Row 12 opens a quote"):
+        read("x,g,y\n" + "\n".join(rows) + "\n")
+
+
+def test_a_mark_for_a_gap_is_not_mistaken_for_a_percentage_of_the_same_value(read):
+    assert read("p,y\n100%,4\n50%,2\n1,7\n20%,3\n", na="1").p.fillna(-1).tolist() == [
+        1,
+        0.5,
+        -1,
+        0.2,
+    ]

@@ -17,6 +17,7 @@ from support import (
 )
 
 import bayeslin as bl
+from bayeslin.checks.residuals import standardized_residuals
 
 _rng = np.random.default_rng(0)
 TRIAL = pd.DataFrame(
@@ -199,6 +200,18 @@ def test_under_conflict_the_mode_with_the_mass_is_found_or_both_are_reported():
     assert max(sigmas[:first]) < 0.05 and min(sigmas[last + 1 :]) > 3
 
 
+def test_the_checks_judge_the_named_prior_itself_where_it_conflicts_with_the_data():
+    prior = {"treat": bl.Normal(scale=0.1), ...: "normal"}
+    fit = bl.fit(PLAIN, TRIAL, prior=prior)
+    refits = [
+        bl.fit(PLAIN, TRIAL.drop(index=i), prior=prior).score(TRIAL.loc[[i]])["log_density"]
+        for i in range(10)
+    ]
+    assert_allclose(bl.loo(fit).elpd_i[:10], refits, atol=0.05)
+    assert_allclose(standardized_residuals(fit).fitted, fit.predict(TRIAL).mean)
+    assert standardized_residuals(fit).scale == pytest.approx(fit.sigma, rel=0.1)
+
+
 def test_a_heavy_tailed_prior_gives_way_to_data_that_contradict_it():
     fit = bl.fit(PLAIN, TRIAL, prior={"treat": dist.Cauchy(50.0, 0.01), ...: "flat"})
     assert fit.coef[0] == pytest.approx(bl.fit(PLAIN, TRIAL, method="ols").coef[0], abs=0.1)
@@ -210,6 +223,7 @@ def test_a_heavy_tailed_prior_gives_way_to_data_that_contradict_it():
         ({"trat": "weak"}, "Did you mean 'treat'"),
         ({"treat": "laplace"}, "needs a scale"),
         ({"treat": bl.Normal(tau=1)}, "may learn a strength"),
+        ({"site": bl.Normal(scale=1, free=["dose"])}, "has free="),
         ({"treat": 3}, "or a NumPyro distribution"),
         ({"treat": "gp"}, "or a NumPyro distribution"),
         ({"treat": "weak", 0: "flat"}, "both for the column 'treat'"),

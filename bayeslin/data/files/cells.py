@@ -61,9 +61,11 @@ def _tidied(cell: object) -> object:
 
 
 def counted(column: pd.Series, head: list[str], may_be_dates: bool) -> list[tuple[object, int]]:
-    """A column's cells, each with its rows. Of parsed values, a few stand for all.
+    """A column's distinct cells, each with the number of rows that hold it.
 
-    These are one value and each shape of cell in the `head`, or many that may be codes or dates.
+    Where pandas has parsed the column, its values all fit the same readings, so one of them is
+    counted for all. The cells in `head` then add how the values were written. Values that may be
+    codes or dates are each kept.
     """
     if column.dtype.kind not in "iufM" or not (is_filled := column.notna()).any():
         codes, distinct = column.factorize()
@@ -115,7 +117,8 @@ def converted(column: pd.Series, spelling: Spelling) -> pd.Series:
     if column.dtype.kind not in dtypes or spelling.unit == "%":
         column = _each_distinct_cell(column, spelling)
     if spelling.kind == "numbers" and spelling.na:  # so that -999 stands for -999.0 too
-        gaps = [gap[0] for na in spelling.na if (gap := number_in(na, spelling.form or "."))]
+        marks = filter(None, (number_in(na, spelling.form or ".") for na in spelling.na))
+        gaps = [value for value, unit in marks if (unit == "%") == (spelling.unit == "%")]
         return column.mask(column.isin(gaps))
     return column.astype("category") if spelling.kind == "categories" else column
 

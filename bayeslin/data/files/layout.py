@@ -153,10 +153,11 @@ def empty_rows(
 
 
 def _holds_rows(cell: str, separator: str, width: int) -> bool:
-    """Whether the lines inside a cell are whole rows: three or more, or any between ditto marks."""
+    """Whether the lines inside a cell are mostly whole rows: three, or any between dittos."""
     inner = [line.count(separator) + 1 for line in cell.split("\n")[1:-1] if line.strip()]
     is_ditto = "\n" in cell and {cell[0], cell[-1]} <= {separator, "\n"}
-    return set(inner) <= {width} and (is_ditto or len(inner) >= 3)
+    whole = inner.count(width)
+    return 2 * whole >= len(inner) and (is_ditto or whole >= 3)
 
 
 def _uneven(number: int, row: Sequence[str], names: int) -> str:

@@ -88,7 +88,10 @@ def _sums(
     addends: np.ndarray,
     rounding: np.ndarray | float = ROUNDING,
 ) -> np.ndarray:
-    """A total is the sum in half of its numbers: exactly in one, or but for rounding in two."""
+    """Which cells belong to a total: a row where half or more of the numbers are column sums.
+
+    To rule out chance, one of those sums must be exact, or two must be right but for rounding.
+    """
     with np.errstate(all="ignore"):
         error = np.abs(others / _finite(rows) - 1)
     is_sum = (error < rounding) & (addends > 1)

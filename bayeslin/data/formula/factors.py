@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -23,6 +23,8 @@ MAX_REPEATED = 10**7  # rows that counts may stand for, when knots and centres a
 @dataclass(frozen=True)
 class Numeric:
     """One column of numbers, or several where the expression is a basis such as `bs`."""
+
+    stored_as: ClassVar[str] = "Numeric"
 
     expression: Expression
     suffixes: tuple[str, ...] = ("",)
@@ -55,6 +57,8 @@ class Numeric:
 @dataclass(frozen=True)
 class Category:
     """An indicator for each level. Reduced, it lacks the reference's, or follows `contrasts`."""
+
+    stored_as: ClassVar[str] = "Category"
 
     expression: Expression
     levels: tuple[str, ...]

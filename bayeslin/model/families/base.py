@@ -10,12 +10,12 @@ from bayeslin.data.design import Design
 from bayeslin.errors import InputError
 from bayeslin.model.distributions.base import Predictive
 from bayeslin.model.hyperparameters import Hyper
-from bayeslin.model.keywords import Stated
+from bayeslin.model.keywords import Keywords
 from bayeslin.model.namespace import Array, Values
 
 
 @dataclass(frozen=True, eq=False)
-class Family(Stated):
+class Family(Keywords):
     """The distribution of y, given the linear predictor `eta` and the family's own parameters.
 
     A subclass writes `distribution`, with `hypers` if it has parameters, and `link` if eta is

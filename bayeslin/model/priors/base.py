@@ -9,14 +9,14 @@ import numpy as np
 from bayeslin.data.encoding import Encoder
 from bayeslin.model.distributions.base import Distribution
 from bayeslin.model.hyperparameters import Hyper
-from bayeslin.model.keywords import Stated
+from bayeslin.model.keywords import Keywords
 from bayeslin.model.priors.density import Density
 
 Column = int | str  # a position, or the name of a column or of a term
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Prior(Stated):
+class Prior(Keywords):
     """The base of every prior: on the coefficients, or on the whole regression function."""
 
     def in_words(self) -> str:

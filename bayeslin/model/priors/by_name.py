@@ -26,6 +26,11 @@ class ByName(LinearPrior):
                     "Normal(scale=10), or give 'weak' or 'flat'. Only the prior of the rest, "
                     "whose key is ..., may learn a strength or have a penalty."
                 )
+            if getattr(prior, "free", ()):
+                raise InputError(
+                    f"The prior on {name!r} has free=. Give those columns the prior 'flat' under "
+                    "their own names instead."
+                )
         priors = (self.others, *self.named.values())
         if any(isinstance(prior, LinearPrior) and prior.principal_components for prior in priors):
             raise InputError("components= mixes all the columns, so none can have its own prior.")
@@ -54,8 +59,7 @@ class ByName(LinearPrior):
         is_flat = np.zeros(len(encoder.names), dtype=bool)
         is_flat[self.others.flat_columns(encoder)] = True
         for _, columns, prior in self.by_name(encoder):
-            own = prior.flat_columns(encoder) if isinstance(prior, LinearPrior) else ()
-            is_flat[columns] = np.isin(columns, own)
+            is_flat[columns] = isinstance(prior, LinearPrior) and prior.is_flat
         return np.flatnonzero(is_flat)
 
     def density(self, form: str, strength: float) -> Density:

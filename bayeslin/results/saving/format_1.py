@@ -13,6 +13,7 @@ from bayeslin.results.saving.storage import Stored
 from bayeslin.results.saving.values import Table, without
 
 DOUBTFUL = re.compile("not converged|poor approximation")
+ROWS_LEFT_OUT = re.compile(r"Left out \d")
 DISTRIBUTIONS = ("scale_free", "half_student_t", "inverse_chi", "shifted_gamma", "near")
 MARKS = {"prior": "@prior", "noise": "@likelihood", "kernel": "@kernel"}  # by a type's last word
 POSTERIORS = {
@@ -62,7 +63,8 @@ def _value(old: Stored, records: dict[int, Stored]) -> Stored:
         case "range":
             return {"@range": old["items"]}
         case "encoder":
-            return old["encoder"]
+            on_rows = (note for note in old["encoder"]["notes"] if ROWS_LEFT_OUT.match(note))
+            return old["encoder"] | {"note_on_rows": next(on_rows, "")}
         case "distribution":
             return _positive(old["table"])
         case "index":

@@ -12,7 +12,7 @@ import numpy as np
 
 from bayeslin.data.arrays import is_frame
 from bayeslin.data.sparse import is_sparse
-from bayeslin.errors import Doubt
+from bayeslin.errors import ConvergenceNote
 from bayeslin.model.distributions.stated import DISTRIBUTIONS, Listed, Unlisted, to_table
 from bayeslin.results.saving.names import Unknown, look_up, name_in, refused, tables
 from bayeslin.results.saving.storage import Stored
@@ -57,7 +57,7 @@ def without(table: Table, *names: str) -> Table:
 
 def to_stored(value: object) -> Stored:
     match value:
-        case Doubt():
+        case ConvergenceNote():
             return {"@doubt": str(value)}
         case np.floating():  # unlike a float it has a shape, and divides by zero
             return {"@scalar": float(value)}
@@ -96,7 +96,7 @@ def from_stored(stored: Stored) -> Any:
     content, rest = stored[mark], without(stored, mark)
     match mark:
         case "@doubt":
-            return Doubt(content)
+            return ConvergenceNote(content)
         case "@scalar":
             return np.float64(content)
         case "@objects":

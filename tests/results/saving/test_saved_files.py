@@ -8,7 +8,7 @@ import pytest
 from saved_fits import KINDS, SAVED, answers, assert_same_answers, fitted
 
 import bayeslin as bl
-from bayeslin.errors import Doubt
+from bayeslin.errors import ConvergenceNote
 from bayeslin.results.saving import storage
 
 
@@ -63,4 +63,4 @@ def test_the_notes_of_format_1_that_tell_of_poor_convergence_become_doubts():
         for kind in ("lasso_nuts", "lasso_mode_wide")
         for note in bl.load(SAVED / "v1" / f"{kind}.nc").posterior.notes
     ]
-    assert [isinstance(note, Doubt) for note in notes] == [True, False]
+    assert [isinstance(note, ConvergenceNote) for note in notes] == [True, False]

@@ -18,7 +18,7 @@ from scipy.sparse import random_array
 from support import in_new_process
 
 import bayeslin as bl
-from bayeslin.errors import Doubt
+from bayeslin.errors import ConvergenceNote
 from bayeslin.results.saving import storage
 
 LINEAR = [kind for kind in KINDS if not kind.startswith("gp")]
@@ -117,7 +117,7 @@ def test_xarray_reads_the_draws_with_their_labels(path):
 
 
 def test_a_doubt_about_convergence_is_still_one(reloaded):
-    assert isinstance(reloaded(fitted("lasso_nuts")[0]).posterior.notes[0], Doubt)
+    assert isinstance(reloaded(fitted("lasso_nuts")[0]).posterior.notes[0], ConvergenceNote)
 
 
 def test_a_loaded_fit_keeps_its_priors_when_a_default_changes(path, monkeypatch):
