@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -578,3 +579,70 @@ def test_a_mark_for_a_gap_is_not_mistaken_for_a_percentage_of_the_same_value(rea
         -1,
         0.2,
     ]
+
+
+def test_dotted_months_are_no_proof_of_a_decimal_point(read):
+    with pytest.raises(bl.InputError, match="decimals or thousands"):
+        read("month\tsales\n01.2020\t1.200\n02.2020\t35.400\n03.2020\t850\n")
+
+
+def test_names_with_a_blank_are_not_passed_over_for_a_row_with_a_gap(read):
+    table = read("id,,y\nA,a,\nB,b,2\nC,c,3\nD,d,4\n")
+    assert list(table) == ["id", "column 2", "y"] and table.id.tolist() == list("ABCD")
+
+
+@pytest.mark.parametrize(
+    "rows",
+    ['B,",2\nC,7,3\nD,8,3\nE,9",4', 'B,"big,2\nC,x,3\nD,small",4', 'B,"big,2\nC,small",4'],
+)
+def test_quotes_that_swallow_only_a_few_rows_are_named(read, rows):
+    with pytest.raises(bl.InputError, match="Row 3 opens a quote"):
+        read(f"n,size,y\nA,5,1\n{rows}\nF,3,5\n")
+
+
+def test_an_address_of_several_lines_is_one_cell(read):
+    address = "1 Main St, Flat 2\nEast, West, North\nLeeds, UK"
+    assert read(f'n,address,y\nA,here,1\nB,"{address}",2\nC,there,3\n').address[1] == address
+
+
+@pytest.mark.parametrize("at", [0, 12])
+def test_a_total_at_either_end_is_named_though_most_of_its_cells_are_averages(read, at):
+    rows = [f"r{j},{100 + j * j},{j % 5}.5,{j % 3}.25" for j in range(12)]
+    rows.insert(at, f"Gesamt,{sum(100 + j * j for j in range(12))},2.3,1.25")
+    with pytest.raises(
+        bl.InputError, match=f"Row {at + 2} is the sum of the other rows in 'people'"
+    ):
+        read("place,people,income,rate\n" + "\n".join(rows) + "\n")
+
+
+def test_options_act_on_the_decimal_and_dictionary_columns_of_parquet(tmp_path):
+    amounts = [Decimal("1.50"), Decimal("-999.00"), None]
+    pd.DataFrame({"a": amounts, "b": pd.Categorical(["01", "02", "01"])}).to_parquet(
+        tmp_path / "t.parquet"
+    )
+    table = bl.read_table(tmp_path / "t.parquet", na="-999", numbers="b")
+    assert table.a.fillna(0).tolist() == [1.5, 0, 0] and table.b.tolist() == [1, 2, 1]
+
+
+def test_part_numbers_that_look_like_months_of_far_years_stay_text(read):
+    assert read("part,y\n2001-01,1\n2040-02,2\n4711-12,4\n").part[2] == "4711-12"
+
+
+def test_a_table_from_r_is_not_split_at_the_commas_inside_its_quotes(read):
+    table = read('"x" "band" "y"\n"1" 70 "[50,75)" 37\n"2" 40 "[40,50)" 40\n"3" 45 "[40,50)" 9\n')
+    assert table.to_dict("list") == {
+        "x": [70, 40, 45],
+        "band": ["[50,75)", "[40,50)", "[40,50)"],
+        "y": [37, 40, 9],
+    }
+
+
+def test_rows_may_end_in_a_carriage_return_below_a_name_with_a_line_break(read):
+    assert read('"a\nunit",b\r1,2\r3,4\r5,7\r').to_dict("list") == {
+        "a unit": [1, 3, 5],
+        "b": [2, 4, 7],
+    }
+
+
+def test_an_accountants_dash_is_zero(read):
+    assert read("cost,y\n$1.50,1\n $-   ,2\n$3.00,4\n").cost.tolist() == [1.5, 0, 3]

@@ -22,6 +22,7 @@ FLAGS = {"true": True, "false": False}
 SHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 LEADING_ZERO = re.compile(r"\D*0")
 IN_BRACKETS = re.compile(r"^([$€£]?)\s*\(([$€£]?[\d.][^()]*)\)$")  # an accountant's minus
+DASH_FOR_ZERO = re.compile(r"([$€£])\s*-|-\s*([$€£])")  # and an accountant's zero
 NUMBERS = {
     mark: re.compile(
         r"(?P<sign>[-+\u2212]?)(?P<before>[$€£]?)\s?(?P<minus>-?)(?=[.,]?\d)"
@@ -38,6 +39,8 @@ def number_in(cell: object, mark: str) -> tuple[float, str] | None:
         return (cell, "") if isinstance(cell, int | float) else None
     if cell.isdecimal() or cell.lower().lstrip("+-") in ("inf", "infinity"):
         return int(cell) if cell.isdecimal() and len(cell) < 19 else float(cell), ""
+    if zero := DASH_FOR_ZERO.fullmatch(cell):
+        return 0.0, zero[1] or zero[2]
     found = NUMBERS[mark].fullmatch(IN_BRACKETS.sub(r"-\1\2", cell) if ")" in cell else cell)
     if not found:
         return None

@@ -30,6 +30,7 @@ VERSION = re.compile(r"%[dmy]\.%[dmy]\.%[dmy]")  # the formats that fit 1.2.10
 ONES = str.maketrans("0123456789", "1" * 10)
 # strptime puts a two-digit year from 1969 to 2068. The code 19%y puts it from 1932 to 2031.
 FIRST_OPEN_YEAR = 2032
+MONTHLY_YEARS = range(1600, 2101)  # beyond these, a cell such as 4711-12 is a code
 
 
 def as_dates(cells: Sequence[object], form: str) -> pd.DatetimeIndex:
@@ -94,6 +95,9 @@ def date_spelling(tally: Mapping[object, int], asked: str | None, old: Spelling)
         # A label such as 2012-13 is no faulty month, and a version such as 1.0.2 no faulty day.
         days = [form for form in mostly if re.search("%d|ISO", form) and not VERSION.match(form)]
         if not (formats := formats or days[-1:]) or _are_seasons(texts):
+            return None
+        years = read[formats[0]].dropna().year
+        if all(map(MONTH.fullmatch, texts)) and not years.isin(MONTHLY_YEARS).all():
             return None
     offers = []
     for form in formats:

@@ -34,7 +34,8 @@ def judged(
     """The spellings of those columns of a file that are needed or empty."""
     shown, found = set(), {}
     for name in tallies.keys() - options.text:
-        if len(marks := marks_that_fit(tallies[name].keys() - NUMERIC_GAPS)) == 1:
+        marks = marks_that_fit(tallies[name].keys() - NUMERIC_GAPS)
+        if len(marks) == 1 and not _are_dotted_months(tallies[name]):
             shown |= marks
     for name, tally in tallies.items():
         if name in needed or not tally:
@@ -59,9 +60,7 @@ def _spelling(tally: Tally, options: Options, old: Spelling, shown: set[str]) ->
     if all(text.lower() in FLAGS for text in texts):
         return Spelling(name, "flags")
     if name not in options.numbers:
-        if old.kind != "numbers" and all(
-            isinstance(c, str) and DOTTED_MONTH.fullmatch(c) for c in tally
-        ):
+        if old.kind != "numbers" and _are_dotted_months(tally):
             return Spelling(name, "dates", "%m.%Y")
         if dates := date_spelling(filled, options.date_format, old):
             return dates
@@ -74,6 +73,10 @@ def _spelling(tally: Tally, options: Options, old: Spelling, shown: set[str]) ->
             units[found[1]] += rows
     unit = max(sorted(units), key=units.__getitem__, default=old.unit)
     return Spelling(name, "numbers", mark, unit, assumed=is_assumed)
+
+
+def _are_dotted_months(tally: Tally) -> bool:
+    return all(isinstance(cell, str) and DOTTED_MONTH.fullmatch(cell) for cell in tally)
 
 
 def _are_numbers(name: str, numbers: Tally, words: int) -> bool:

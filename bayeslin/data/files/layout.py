@@ -1,6 +1,7 @@
 """Find a table's separator, names and first row, and refuse the rows that do not fit them."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from unicodedata import normalize
@@ -12,6 +13,7 @@ from bayeslin.errors import InputError, listing
 
 Grid = Sequence[Sequence[str]]
 SEPARATORS = ("\t", ";", "|", ",")  # a tie goes to the one least likely inside a cell
+QUOTED_THEN_SPACE = re.compile(r'"[^"]+" +[-"\w]')  # as R's write.table begins each row
 QUOTE = "Row {} opens a quote that runs on into other rows. Close the quote, or remove it."
 
 
@@ -45,6 +47,8 @@ def separator_in(lines: list[str]) -> str:
 
     even = {mark: even_rows(mark) for mark in (*SEPARATORS, SPACES)}
     best = max(SEPARATORS, key=lambda mark: (len(even[mark]), not even[mark] and mark == ","))
+    if 2 * sum(bool(QUOTED_THEN_SPACE.match(line)) for line in lines) > len(lines):
+        return SPACES
     # Spaces also stand inside cells. They separate only if they set the numbers apart as well.
     share = share_of_numbers(SPACES) if len(even[SPACES]) > len(even[best]) else 0
     return SPACES if share and share >= share_of_numbers(best) else best
@@ -60,7 +64,10 @@ def names_in(head: Grid, options: Options) -> tuple[list[str], int]:
         raise InputError(f"Row {header + 1} has no names. Correct --header-row.")
     skip = max((options.first_row or 0) - 1, header + 1)
     if not (rows := [row for j, row in filled.items() if j >= skip]):
-        raise InputError(f"It has no rows below the names in row {header + 1}. Export it again.")
+        raise InputError(
+            f"It has no rows below the names in row {header + 1}. Export it again. If that row "
+            "holds values, look for a stray quote, or give --separator and --header-row."
+        )
     first, width = min(j for j in filled if j >= skip), Counter(map(len, rows)).most_common()[0][0]
     words = [c for c in _above_numbers(rows[0], rows[1:]) if c not in options.na]
     is_header = len(words) > 1 or (all(rows[0]) and not any(map(NUMBER.fullmatch, rows[0])))
@@ -99,10 +106,10 @@ def _header(filled: dict[int, Sequence[str]]) -> int:
     below = [row for k, row in filled.items() if k > at]
     # If that row holds values, the names are above it, and some of them are lacking.
     above = [k for k in reversed(filled) if k < at and 2 * named(k, needed) > len(needed)]
-    for k in (at, *above):
-        cells = _above_numbers(filled[k], below)
-        if not (cells and all(map(NUMBER.fullmatch, cells))):
-            return k
+    cells = {k: _above_numbers(filled[k], below) for k in (at, *above)}
+    with_words = [k for k in cells if not all(map(NUMBER.fullmatch, cells[k]))]
+    for k in with_words or [k for k in cells if not cells[k]]:
+        return k
     raise InputError(
         f"Row {at + 1} holds numbers ({listing(filled[at], 4)}), and no row above it names "
         "the columns. Give --header-row with the row of the names, or 0 if there is none."
@@ -135,7 +142,7 @@ def empty_rows(
         if not (text.strip() or has_breaks or is_gap):
             empty.append(number)
             continue
-        if has_breaks and any(_holds_rows(cell, separator, len(header)) for cell in row):
+        if has_breaks and _swallows_rows(row, separator, len(header)):
             raise InputError(QUOTE.format(number))
         if len(row) > len(header):
             raise InputError(_uneven(number, row, least))
@@ -150,6 +157,22 @@ def empty_rows(
             "--separator."
         )
     return empty
+
+
+def _swallows_rows(row: list[str], separator: str, width: int) -> bool:
+    """Whether a quoted cell holds other rows, and not just text with line breaks.
+
+    A few rows are told from text by their numbers: without the quotes, every line would be a whole
+    row, with a number wherever this row has one.
+    """
+    numeric = [j for j, cell in enumerate(row) if NUMBER.fullmatch(cell.strip())]
+    lines = [line.split(separator) for line in separator.join(row).split("\n")]
+    are_alike = (
+        len(c) == width and all(NUMBER.fullmatch(c[j].strip()) for j in numeric) for c in lines
+    )
+    if numeric and len(row) == width and all(are_alike):
+        return True
+    return any(_holds_rows(cell, separator, width) for cell in row)
 
 
 def _holds_rows(cell: str, separator: str, width: int) -> bool:

@@ -34,9 +34,9 @@ class ParquetPiece(Piece):
     def is_open(self, column: pd.Series) -> bool:
         """Text stays text, unless an option or a fit may describe it."""
         name, options = column.name, self.options
-        if name in options.text or column.dtype.kind in "iufM":
+        if name in (*options.text, *options.numbers) or column.dtype.kind in "iufM":
             return True
-        is_described = name in options.numbers or self.spelling(name).kind in ("numbers", "dates")
+        is_described = self.spelling(name).kind in ("numbers", "dates")
         return infer_dtype(column) == "string" and bool(
             is_described or options.decimal or options.date_format
         )
@@ -64,8 +64,12 @@ def parquet_pieces(path: Path, options: Options, size: int | None) -> Iterator[P
 
 def _frame(file: ParquetFile, groups: range, above: int, needed: Collection[str]) -> pd.DataFrame:
     """An index that has a name becomes a column. One that has none holds the rows' labels."""
+    from pyarrow import types
+
     columns = [name for name in file.schema_arrow.names if name in needed]
-    frame = file.read_row_groups(groups, columns, use_pandas_metadata=True).to_pandas()
+    table = file.read_row_groups(groups, columns, use_pandas_metadata=True)
+    decimals = [field.name for field in table.schema if types.is_decimal(field.type)]
+    frame = table.to_pandas().astype(dict.fromkeys(decimals, float))
     for index in (file.schema_arrow.pandas_metadata or {}).get("index_columns", []):
         if isinstance(index, dict):  # evenly spaced numbers, of which only the ends are stored
             values = pd.RangeIndex(index["start"], index["stop"], index["step"], name=index["name"])

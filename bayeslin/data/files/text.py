@@ -53,7 +53,7 @@ class TextPiece(Piece):
             data: bytes | mmap.mmap = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         if self.start or self.stop:
             data = data[self.start : self.stop]
-        if self.options.encoding != "utf-8" or re.match(rb"[^\r\n]*\r(?!\n)", data):
+        if self.options.encoding != "utf-8" or re.search(rb"\r[^\n]", data[:BLOCK_BYTES]):
             data = io.TextIOWrapper(io.BytesIO(data), self.options.encoding).read().encode()
         above = re.match(rb"(.*\n){%d}" % self.lines_above, data)
         start = above.end() if above else 0

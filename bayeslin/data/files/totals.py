@@ -47,7 +47,12 @@ class Sums:
         rows = self.rows
         values, first = _finite(rows), rows.iloc[:FIRST_ROWS]
         others = self.total[rows.columns].to_numpy() - values
-        of_all = _sums(rows, others, (values != 0).sum(axis=0) - 1)
+        addends = (values != 0).sum(axis=0) - 1
+        of_all = _sums(rows, others, addends)
+        # Beside its sums a total may hold averages. At either end, one long and exact sum tells it.
+        for end in (0, -1) if len(rows) else ():
+            is_exact = np.abs(others[end] - values[end]) < EXACT * np.abs(values[end])
+            of_all[end] |= is_exact & (addends >= 2 * MIN_ADDENDS)
         # Any row may be a subtotal, so chance is ruled out by three addends in two columns.
         values = values[:FIRST_ROWS]
         above = (values != 0).cumsum(axis=0) - 1
