@@ -113,7 +113,10 @@ def _change(text: str) -> Settings:
             return tomllib.loads(attempt)
         except tomllib.TOMLDecodeError:
             continue
-    raise InputError(f"--set takes KEY=VALUE, such as prior.penalty=3, but got {text!r}.")
+    raise InputError(
+        f"--set takes KEY=VALUE, such as prior.penalty=3, but got {text!r}. A part of the key "
+        "that has brackets or spaces needs double quotes."
+    )
 
 
 def _checked(table: Settings, folder: Path, where: str) -> Settings:

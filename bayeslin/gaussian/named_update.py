@@ -3,6 +3,9 @@
 Let b hold the named coefficients, in prior sds from their prior means. A system that was made at
 `sigma_guess` gives each of them the precision `(sigma_guess / sigma)^2`, where the right one is 1.
 What is missing is a normal factor in b, so the posterior changes by an update of low rank.
+
+The update only ever adds precision, since taking some away would magnify rounding errors. So it is
+exact where sigma is above the guess, and the guess must be far below any likely sigma.
 """
 
 from collections.abc import Iterator
@@ -13,9 +16,7 @@ import numpy as np
 from bayeslin.gaussian.spectrum import Spectrum
 
 MAX_UPDATED = 32  # named columns: each value of tau costs an eigendecomposition of that size
-# Below this share of the guess, taking the stand-ins out would leave only rounding error. Sigma's
-# posterior has next to no mass there, and is brought smoothly to zero.
-MIN_SIGMA = 1e-4
+LOW_SIGMA = 1e-3  # of a first estimate. Sigma's posterior has next to no mass below it
 
 
 class Update(NamedTuple):
@@ -57,18 +58,15 @@ class NamedUpdate(NamedTuple):
 
     def _growth(self, sigma: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The missing precision, and the factor by which it raises b's along each axis."""
-        missing = 1 - (self.sigma_guess / sigma[..., None]) ** 2
-        # This is `1 + missing * sigma^2 * variances`, as the shares of the data and of the prior.
-        of_data = np.maximum(1 - self.sigma_guess**2 * variances, 0)
-        return missing, of_data + sigma[..., None] ** 2 * variances
+        missing = np.maximum(1 - (self.sigma_guess / sigma[..., None]) ** 2, 0)
+        return missing, 1 + missing * sigma[..., None] ** 2 * variances
 
     def log_ratio(self, sigma: np.ndarray, k: np.ndarray) -> np.ndarray:
         """The log evidence under the named priors, less that under their stand-ins."""
         _, variances, mean = self._stand_in(np.asarray(k))
         missing, growth = self._growth(sigma, variances)
         misfit = np.sum(np.log(growth) + missing * mean**2 / growth, axis=-1)
-        ratio = sigma / self.sigma_guess
-        return len(self.base) * np.log(ratio) - misfit / 2 - (MIN_SIGMA / ratio) ** 4
+        return len(self.base) * np.log(np.maximum(sigma / self.sigma_guess, 1)) - misfit / 2
 
     def at(self, sigma: np.ndarray, k: np.ndarray) -> Iterator[Update]:
         """The updates for these nodes, each of which has a sigma and a ridge penalty."""

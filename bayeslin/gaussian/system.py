@@ -163,7 +163,7 @@ class System:
         named = slice(-len(sds), None)
         return NamedUpdate(
             base=(unshrunk.mean - priors.means)[named] / sds,
-            along=-unshrunk.slope[named] @ self.spectrum.V / sds[:, None],
+            along=-unshrunk.slope[named] @ self.spectrum.V * self.seen / sds[:, None],
             on_noise=unshrunk.root[named] / sds[:, None],
             spectrum=self.spectrum,
             sigma_guess=self.model.sigma_guess,

@@ -1,10 +1,13 @@
 """The exact posterior under a flat or normal prior. It needs no sampler, and no JAX."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bayeslin.errors import warn
 from bayeslin.gaussian.marginal import EXACT_FIT, Marginal, log_mass
-from bayeslin.gaussian.priors import priors_of
+from bayeslin.gaussian.named_update import LOW_SIGMA
+from bayeslin.gaussian.priors import is_gaussian_given_scales, priors_of
 from bayeslin.gaussian.system import Anchor, system_of
 from bayeslin.inference.options import Run, Sampling
 from bayeslin.model.hyperparameters import is_fixed
@@ -14,6 +17,8 @@ from bayeslin.posteriors.scales import Scales
 
 
 def fit(model: LinearModel, run: Run, *, draws: int = 1000, chains: int = 4) -> Conjugate:
+    if not is_gaussian_given_scales(model):  # a named prior is then updated at each sigma
+        model = replace(model, sigma_guess=LOW_SIGMA * model.sigma_guess)
     plan, priors = Sampling.checked(draws, chains), priors_of(model)
     anchor = Anchor.of(priors.intercept, priors.sigma) if is_fixed(priors.sigma) else None
     system = system_of(model, anchor)

@@ -212,6 +212,35 @@ def test_the_checks_judge_the_named_prior_itself_where_it_conflicts_with_the_dat
     assert standardized_residuals(fit).scale == pytest.approx(fit.sigma, rel=0.1)
 
 
+@pytest.mark.parametrize("rest", [None, "normal"])
+def test_the_exact_posterior_withstands_the_dependent_columns_of_a_category(rest):
+    table = TRIAL.assign(y=1000 * TRIAL.y, income=np.exp(8 + np.sin(TRIAL.index)))
+    prior = {"treat": bl.Normal(loc=1800, scale=500), ...: rest}
+    exact, sampled = (
+        bl.fit("y ~ treat + age + site + income", table, prior=prior, method=method)
+        for method in ("conjugate", "nuts")
+    )
+    assert_draws_match(sampled.posterior.chains.values["coef"], exact.coef, exact.coef_sd)
+    assert_draws_match(sampled.posterior.chains.values["sigma"], exact.sigma)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_narrow_mode_at_a_heavy_tailed_prior_is_reported_for_any_seed(seed):
+    mean, cov = exact(X, Y, 1, 0, np.full(3, np.inf))
+    sd = cov[0, 0] ** 0.5
+    prior = {"treat": dist.StudentT(3.0, mean[0] + 7 * sd, sd / 300), ...: "flat"}
+    with pytest.warns(bl.ConvergenceWarning, match="two modes"):
+        bl.fit(PLAIN, TRIAL, prior=prior, sigma=1, seed=seed)
+
+
+def test_the_weak_prior_warns_where_a_far_origin_makes_it_strong():
+    table = TRIAL.assign(year=TRIAL.age + 2000)
+    with pytest.warns(bl.DataWarning, match=r"stronger than the data for 'treat'.*center\(year\)"):
+        bl.fit("y ~ year * treat", table, prior="weak")
+    centred, flat = (bl.fit("y ~ center(year) * treat", table, prior=p) for p in ("weak", "flat"))
+    assert np.all(np.abs(centred.coef - flat.coef) < 0.1 * flat.coef_sd)
+
+
 def test_a_heavy_tailed_prior_gives_way_to_data_that_contradict_it():
     fit = bl.fit(PLAIN, TRIAL, prior={"treat": dist.Cauchy(50.0, 0.01), ...: "flat"})
     assert fit.coef[0] == pytest.approx(bl.fit(PLAIN, TRIAL, method="ols").coef[0], abs=0.1)
@@ -224,6 +253,7 @@ def test_a_heavy_tailed_prior_gives_way_to_data_that_contradict_it():
         ({"treat": "laplace"}, "needs a scale"),
         ({"treat": bl.Normal(tau=1)}, "may learn a strength"),
         ({"site": bl.Normal(scale=1, free=["dose"])}, "has free="),
+        ({"sigma": dist.HalfNormal(1.0)}, "give sigma="),
         ({"treat": 3}, "or a NumPyro distribution"),
         ({"treat": "gp"}, "or a NumPyro distribution"),
         ({"treat": "weak", 0: "flat"}, "both for the column 'treat'"),

@@ -9,7 +9,8 @@ from bayeslin.gaussian.robust.weighted import weighted
 from bayeslin.gaussian.settling.default_prior import with_wide_priors
 from bayeslin.gaussian.settling.held_sigma import with_held_sigma
 from bayeslin.gaussian.settling.repeats import without_repeats
-from bayeslin.gaussian.system import model_with
+from bayeslin.gaussian.settling.weakness import warn_if_not_weak
+from bayeslin.gaussian.system import model_with, system_of
 from bayeslin.model.families.noise import Noise
 from bayeslin.model.hyperparameters import Hyper
 from bayeslin.model.linear import LinearModel
@@ -24,6 +25,9 @@ def settled_model(model: LinearModel, sigma: Hyper | None) -> LinearModel:
     if not model.is_line_plus_noise:
         return model
     model = _with_sigma_guess(without_repeats(model, sigma))
+    if model.prior.rest.is_weak:
+        warn_if_not_weak(system := system_of(model))
+        model = model_with(system)
     if model.prior.widens and model.likelihood.is_normal:
         return model_with(with_wide_priors(model))
     if model.prior.widens:  # outliers must have no say in which effects are large

@@ -124,10 +124,10 @@ def _stand_in(model: LinearModel) -> tuple[Guesses, tuple[str, ...]]:
     }
     offsets = np.sqrt(moments.weight) * (moments.mean[:-1] - model.scaling.centre)
     lengths = np.linalg.norm(term.to_basis(np.vstack([moments.root[:, :-1], offsets])), axis=0)
-    for site, columns, prior in term.unshrunk_priors({"sigma": sigma}):
-        precision = prior.precision()
-        information = (lengths[columns] / sigma) ** 2 + (0.0 if precision is None else precision)
-        guesses[site] = on_basis(values)[columns], information**-0.5
+    precisions = (lengths / sigma) ** 2
+    precisions[system.priors.free] += (sigma * system.priors.widths) ** -2.0
+    for site, columns, _ in term.unshrunk_priors({"sigma": sigma}):
+        guesses[site] = on_basis(values)[columns], precisions[columns] ** -0.5
     for name, value in settled.values.items() if settled else ():
         guesses[name] = value, value * min(4 / model.n**0.5, 0.5)
     return guesses, settled.notes if settled else ()

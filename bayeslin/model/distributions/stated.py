@@ -216,9 +216,10 @@ def as_distribution(name: str, given: Any) -> Distribution:
             "Give its class a support, such as support = constraints.positive."
         )
     if given.shape() != () or given.support.is_discrete:
+        shape = f" of shape {given.shape()}" if given.shape() else ""
         raise InputError(
-            f"The prior on {name} must be over one continuous number, but got {_name_of(given)}. "
-            "Give one such as HalfNormal(1.0)."
+            f"The prior on {name} must be over one continuous number, but got "
+            f"{_name_of(given)}{shape}. Give one such as HalfNormal(1.0)."
         )
     return _listed(given) or Unlisted(given)
 

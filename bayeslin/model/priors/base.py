@@ -90,6 +90,11 @@ class LinearPrior(Prior):
         return False
 
     @property
+    def is_weak(self) -> bool:
+        """Whether it is meant to leave the coefficients nearly as least squares has them."""
+        return False
+
+    @property
     def principal_components(self) -> int | None:
         """How many principal directions the flat columns are confined to, if they are."""
         return None

@@ -10,6 +10,12 @@ from bayeslin.model.distributions.base import Distribution
 from bayeslin.model.priors.base import Column, Context, LinearPrior, NamedPrior, Placement
 from bayeslin.model.priors.density import Density
 
+ELSEWHERE: dict[Column, str] = {
+    "intercept": "intercept=",
+    "sigma": "sigma=",
+    "...": "the key ... without quotes",
+}
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ByName(LinearPrior):
@@ -37,6 +43,8 @@ class ByName(LinearPrior):
 
     def by_name(self, encoder: Encoder) -> list[NamedPrior]:
         """Each key with its columns. A column's own key takes it out of its term's."""
+        for key in ELSEWHERE.keys() & self.named.keys() - {*encoder.names, *encoder.terms()}:
+            raise InputError(f"There is no column {key!r}. For that prior, give {ELSEWHERE[key]}.")
         found = [
             NamedPrior(str(key), encoder.positions([key]), prior)
             for key, prior in self.named.items()

@@ -27,6 +27,10 @@ class Weak(LinearPrior):
         return Placement(self.density("scale", 1.0), unit, np.zeros(len(unit)), {})
 
     @property
+    def is_weak(self) -> bool:
+        return True
+
+    @property
     def ignores_sigma(self) -> bool:
         return True
 
