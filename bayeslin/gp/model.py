@@ -14,7 +14,6 @@ from bayeslin.data.rows import Rows
 from bayeslin.errors import InputError, UnsupportedError, warn, whole
 from bayeslin.gp.defaults import with_defaults
 from bayeslin.gp.design import with_every_level, without_copies
-from bayeslin.gp.exact import covariance, normal_draws
 from bayeslin.gp.kernels.base import Kernel, LogNormal, listed, shown
 from bayeslin.gp.kernels.standard import Constant, Linear, Matern, resolve_kernel
 from bayeslin.gp.observations import ConstantMean, Observed, merged, spread_out
@@ -227,6 +226,9 @@ class GPModel(Model):
     def simulate(
         self, values: Values, rows: Rows, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
+        # Every fit imports this file, and a linear one should not have to load SciPy.
+        from bayeslin.gp.exact import covariance, normal_draws
+
         X, count = self.shifted(rows), len(values["sigma"])
         if self.is_conjugate:
             f = normal_draws(covariance(self.kernel, X, X), count, rng)

@@ -7,8 +7,7 @@ from scipy import stats
 from support import regression
 
 import bayeslin as bl
-from bayeslin.model.families.normal import NormalNoise
-from bayeslin.posteriors.mixture import Mixture
+from bayeslin.posteriors.mixture import Mixture, normal_or_t
 
 NAMES = ["a", "<b>", "sigma", "d"]
 X, Y = regression(300)
@@ -67,7 +66,7 @@ def test_intervals_are_quantiles_of_the_mixture_where_many_rows_pin_sigma_down()
 
 
 def test_the_quantiles_of_a_lumpy_mixture_are_found(rng):
-    mixture = Mixture(rng.normal(0, 50, (40, 5)), rng.uniform(0.01, 3, (40, 5)), NormalNoise())
+    mixture = Mixture(normal_or_t(rng.normal(0, 50, (40, 5)), rng.uniform(0.01, 3, (40, 5))))
     for q in (0.001, 0.3, 0.975):
         np.testing.assert_allclose(mixture.cdf(mixture.quantile(q)), q, rtol=1e-5)
 
