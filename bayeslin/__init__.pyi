@@ -19,7 +19,7 @@ from .errors import UnsupportedError as UnsupportedError
 from .estimators import BayesLinRegressor as BayesLinRegressor
 from .estimators import GPRegressor as GPRegressor
 from .gp.kernels.base import near as near
-from .gp.model import GP as GP
+from .gp.prior import GP as GP
 from .model.families.huber import Huber as Huber
 from .model.families.student_t import StudentT as StudentT
 from .model.priors.elastic_net import ElasticNet as ElasticNet

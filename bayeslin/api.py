@@ -11,7 +11,6 @@ from bayeslin.data.chunks.streaming import comes_in_chunks, summarize
 from bayeslin.data.design import Design, formula_and_table, read_design
 from bayeslin.errors import InputError, UnsupportedError, canonical, flag, whole
 from bayeslin.gaussian.settling.steps import settled_model
-from bayeslin.gp.model import GPModel
 from bayeslin.inference.options import Run
 from bayeslin.limits import require_within_limits
 from bayeslin.model.base import Model
@@ -251,6 +250,8 @@ def model_of(
             )
         intercept = 0.0
     if not is_linear:
+        from bayeslin.gp.model import GPModel
+
         return GPModel.build(design.dense(), prior, likelihood, intercept, sigma, standardize)
     if admit:
         admit(design, prior, likelihood)

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bayeslin.errors import InputError, canonical, is_among
-from bayeslin.gp.kernels.base import Kernel
-from bayeslin.gp.model import GP
+from bayeslin.gp.prior import GP
 from bayeslin.model.distributions.base import Distribution
 from bayeslin.model.distributions.stated import as_distribution, is_distribution
 from bayeslin.model.families.base import Family
@@ -45,7 +44,7 @@ TERMS: dict[str, type[SpecialTerm]] = {}  # by the function that stands for each
 
 def resolve_prior(given: object) -> Prior:
     """A table describes one prior, and may hold more under `by_name`. Any other dict is by name."""
-    if isinstance(given, Kernel):
+    if hasattr(given, "linearize"):  # a kernel, told without importing them all
         raise InputError(f"A kernel is not a prior by itself. Give prior=GP(kernel={given!r}).")
     if is_distribution(given) and not isinstance(given, Mapping):
         raise InputError(

@@ -14,7 +14,7 @@ from bayeslin.data.arrays import as_numbers, is_frame
 from bayeslin.data.table import is_dask, is_series
 from bayeslin.errors import warn
 from bayeslin.gp.kernels.base import Kernel
-from bayeslin.gp.model import GP
+from bayeslin.gp.prior import GP
 from bayeslin.results.fit import Fit
 
 type Data = Any  # an array, a sparse matrix, or a pandas, Polars or Dask collection

@@ -11,28 +11,29 @@ from bayeslin.errors import UnknownKeyword, UnsupportedError, listing, unknown
 from bayeslin.gaussian.named_update import MAX_UPDATED
 from bayeslin.gaussian.objective import has_mode
 from bayeslin.gaussian.priors import has_gaussian_system, is_gaussian_given_scales
-from bayeslin.gp.model import GPModel
+from bayeslin.gp.prior import GP
 from bayeslin.inference.options import Run
 from bayeslin.model.base import Model
 from bayeslin.model.hyperparameters import is_fixed
 from bayeslin.model.keywords import hint
 from bayeslin.model.linear import LinearModel
+from bayeslin.model.priors.base import LinearPrior, Prior
 from bayeslin.model.priors.density import GlobalLocal, Penalty, ScaleMixture
 from bayeslin.posteriors.base import Posterior
 
 
 @dataclass(frozen=True)
 class Method:
-    """`module.fit(model, run, **options)` serves the models of a class that meet a condition."""
+    """`module.fit(model, run, **options)` serves the models of a kind of prior, on a condition."""
 
     name: str
-    serves: type[Model]
+    serves: type[Prior]
     module: str  # which is imported only when it runs, since some import JAX
     condition: Callable[[Any], bool] = lambda model: True
     needs: str = ""  # the condition, in words
 
     def supports(self, model: Model) -> bool:
-        return isinstance(model, self.serves) and self.condition(model)
+        return isinstance(model.prior, self.serves) and self.condition(model)
 
     def fit(self, model: Model, run: Run, options: Mapping[str, object]) -> Posterior:
         _require_among(self.name, [self], options)
@@ -80,18 +81,18 @@ def _is_conjugate(model: LinearModel) -> bool:
 METHODS = [
     Method(
         "conjugate",
-        LinearModel,
+        LinearPrior,
         "inference.conjugate",
         _is_conjugate,
         "normal noise and flat or normal priors; sigma must be known if the intercept has a "
         f"prior, or if over {MAX_UPDATED} columns have priors by name beside a learned one",
     ),
-    Method("gibbs", LinearModel, "inference.gibbs", _is_global_local),
-    Method("nuts", LinearModel, "inference.nuts", has_gaussian_system),
-    Method("nuts", LinearModel, "inference.general_nuts"),
+    Method("gibbs", LinearPrior, "inference.gibbs", _is_global_local),
+    Method("nuts", LinearPrior, "inference.nuts", has_gaussian_system),
+    Method("nuts", LinearPrior, "inference.general_nuts"),
     Method(
         "gibbs",
-        LinearModel,
+        LinearPrior,
         "inference.gibbs",
         _is_scale_mixture,
         "normal noise, a normal, Laplace or horseshoe prior, and no prior on the intercept; a "
@@ -99,43 +100,43 @@ METHODS = [
     ),
     Method(
         "map",
-        LinearModel,
+        LinearPrior,
         "inference.map",
         has_mode,
         "a prior that has a mode, and flat or Normal priors on the intercept and by name",
     ),
     Method(
         "svi",
-        LinearModel,
+        LinearPrior,
         "inference.svi",
         _has_penalty,
         "a flat, normal, Laplace or elastic net prior",
     ),
     Method(
         "ols",
-        LinearModel,
+        LinearPrior,
         "inference.ols",
         lambda model: model.likelihood.is_normal and _has_no_priors(model),
         "normal noise, and no prior on the coefficients, the intercept or sigma",
     ),
     Method(
         "mle",
-        LinearModel,
+        LinearPrior,
         "inference.mle",
         _has_no_priors,
         "no prior on the coefficients, the intercept, sigma or df",
     ),
     Method(
         "conjugate",
-        GPModel,
+        GP,
         "gp.methods.conjugate",
         lambda model: model.is_conjugate,
         "a number for sigma and for every parameter of the kernel",
     ),
-    Method("map", GPModel, "gp.methods.map"),
-    Method("mle", GPModel, "gp.methods.mle"),
-    Method("svi", GPModel, "gp.methods.svi"),
-    Method("nuts", GPModel, "gp.methods.nuts"),
+    Method("map", GP, "gp.methods.map"),
+    Method("mle", GP, "gp.methods.mle"),
+    Method("svi", GP, "gp.methods.svi"),
+    Method("nuts", GP, "gp.methods.nuts"),
 ]
 NAMES = ["auto", *dict.fromkeys(method.name for method in METHODS)]
 
@@ -145,7 +146,7 @@ def choose(name: str, model: Model) -> Method:
     for method in METHODS:
         if name in ("auto", method.name) and method.supports(model):
             return method
-    rows = [method for method in METHODS if isinstance(model, method.serves)]
+    rows = [method for method in METHODS if isinstance(model.prior, method.serves)]
     needs = "".join(f" It needs {m.needs}." for m in rows if m.name == name and m.needs)
     possible = dict.fromkeys(method.name for method in rows if method.supports(model))
     raise UnsupportedError(
@@ -154,7 +155,7 @@ def choose(name: str, model: Model) -> Method:
     )
 
 
-def require_options(name: str, kind: type[Model], options: Collection[str]) -> None:
+def require_options(name: str, kind: type[Prior], options: Collection[str]) -> None:
     """Refuse an option that this method lacks, or for "auto" that every method lacks."""
     rows = [method for method in METHODS if method.serves is kind and name in ("auto", method.name)]
     _require_among(name, rows, options)

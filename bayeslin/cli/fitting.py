@@ -16,7 +16,6 @@ from bayeslin.data.encoding import Encoder
 from bayeslin.data.files.reading import read_whole
 from bayeslin.errors import InputError, fraction, listing, warn
 from bayeslin.methods import require_options
-from bayeslin.model.linear import LinearModel
 from bayeslin.model.priors.base import LinearPrior
 from bayeslin.results.fit import Fit
 
@@ -67,7 +66,7 @@ def fit_of(settings: Settings) -> Fit:
     if _streams(settings, model, variables, sum(piece.size for piece in pieces)):
         from bayeslin.cli.large import summary_of
 
-        require_options(model["method"], LinearModel, settings.get("options", {}))
+        require_options(model["method"], LinearPrior, settings.get("options", {}))
         say(f"Summarizing {path}. The fit will use every row, and keep none.")
         with workers(settings.get("scheduler")) as pool:
             intercept = model.get("intercept") is not False

@@ -1,6 +1,6 @@
-"""The Gaussian process: a prior on the regression function itself."""
+"""A Gaussian process on a design: its merged rows, and its kernel with the defaults filled in."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -8,15 +8,15 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayeslin.data.arrays import as_matrix, is_frame
 from bayeslin.data.design import Design
 from bayeslin.data.rows import Rows
-from bayeslin.errors import InputError, UnsupportedError, warn, whole
+from bayeslin.errors import InputError, UnsupportedError, warn
 from bayeslin.gp.defaults import with_defaults
 from bayeslin.gp.design import with_every_level, without_copies
 from bayeslin.gp.kernels.base import Kernel, LogNormal, listed, shown
-from bayeslin.gp.kernels.standard import Constant, Linear, Matern, resolve_kernel
+from bayeslin.gp.kernels.standard import Constant, Linear
 from bayeslin.gp.observations import ConstantMean, Observed, merged, spread_out
+from bayeslin.gp.prior import GP
 from bayeslin.model.base import Model
 from bayeslin.model.distributions import standard as dist
 from bayeslin.model.distributions.base import Shape
@@ -24,56 +24,9 @@ from bayeslin.model.families.base import Family
 from bayeslin.model.hyperparameters import Hyper, drawn, is_fixed
 from bayeslin.model.namespace import Values
 from bayeslin.model.parameters import Parameter
-from bayeslin.model.priors.base import Prior
 
 MAX_EXACT = 15_000  # distinct rows: their covariance takes 1.8 GB
-MAX_INDUCING = 5_000
 EPS = float(np.finfo(float).eps)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class GP(Prior):
-    """`y ~ Normal(intercept + f(x), sigma)`, where f is normal with covariance `kernel(x, x')`.
-
-    Parameters
-    ----------
-    kernel
-        One of `bayeslin.kernels`, its name, or a table such as `{"name": "matern", "nu": 1.5}`
-        or `{"sum": ["linear", "rbf"]}`. The default is Matern 5/2.
-    inducing
-        For many rows: the number of inducing points, or their places as rows of X.
-
-    Examples
-    --------
-    >>> GP("rbf", inducing=100)
-    GP(kernel=RBF(), inducing=100)
-    """
-
-    kernel: Kernel | type[Kernel] | str | Mapping[str, object] | None = None
-    inducing: int | ArrayLike | None = None
-
-    def __post_init__(self) -> None:
-        if self.kernel is not None:
-            self.keep(kernel=resolve_kernel(self.kernel))
-        if self.inducing is None:
-            return
-        if np.ndim(self.inducing) == 0:
-            self.keep(inducing=whole("inducing", self.inducing))
-        elif not is_frame(self.inducing):
-            self.keep(inducing=np.array(as_matrix(self.inducing)))
-        count = self.inducing if isinstance(self.inducing, int) else np.shape(self.inducing)[0]
-        if not 1 <= count <= MAX_INDUCING:
-            raise InputError(
-                f"inducing takes from 1 to {MAX_INDUCING:,} points, but got {count:,}. "
-                "A few hundred are usually enough."
-            )
-
-    def in_words(self) -> str:
-        return "A Gaussian process prior prefers smooth curves, and fixes no shape beforehand."
-
-    @property
-    def kernel_or_default(self) -> Kernel:
-        return resolve_kernel(self.kernel or Matern)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """The exact posterior under a flat or normal prior: a mixture over sigma and tau."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar
@@ -134,10 +135,9 @@ class Conjugate(LinearDraws):
     def predictive(self, rows: Rows, noise: bool) -> Parts:
         for part in blocks(len(rows), rows.X.shape[1] + len(self.scales.mass)):
             fitted = self.system.fitted(rows.X[part])
-            yield (
-                part,
-                _merged(self._components(fitted, noise / rows.weights[part]), self.scales.mass),
-            )
+            nodes = self._components(fitted, noise / rows.weights[part])
+            for which, mixture in _merged(nodes, self.scales.mass):
+                yield part.start + which, mixture
 
     def with_draws(self, drawn: Chains) -> LinearDraws:
         return LinearDraws(self.model, drawn)
@@ -178,12 +178,19 @@ class Conjugate(LinearDraws):
         return Chains({n: v.reshape(*self.shape, *v.shape[1:]) for n, v in values.items()}, {})
 
 
-def _merged(nodes: LocationScale, mass: np.ndarray) -> Mixture:
-    """One component in place of many that nearly coincide, as they do with many rows."""
+def _merged(nodes: LocationScale, mass: np.ndarray) -> Iterator[tuple[np.ndarray, Mixture]]:
+    """Positions of rows, and their mixture: of one component where the nodes nearly coincide.
+
+    That one has the right mean and variance. What it misses are the skewness, which comes from
+    the spread of the nodes' means, and the kurtosis, which comes from that of their scales.
+    """
     mean, square = (nodes.loc @ mass)[:, None], (nodes.scale**2 @ mass)[:, None]
     between = ((nodes.loc - mean) ** 2 @ mass)[:, None]
     uneven = ((nodes.scale - np.sqrt(square)) ** 2 @ mass)[:, None]
-    if np.any(between + uneven > INDISTINCT * square):
-        return Mixture(nodes, mass)
+    missed = between * np.sqrt(between / (square + 1e-300)) + uneven
+    is_alike = (missed <= INDISTINCT * square).ravel()
     scale = np.sqrt(square + between / nodes.noise.variance(**nodes.values))
-    return Mixture(replace(nodes, loc=mean, scale=scale))
+    if len(alike := np.flatnonzero(is_alike)):
+        yield alike, Mixture(replace(nodes, loc=mean[alike], scale=scale[alike]))
+    if len(apart := np.flatnonzero(~is_alike)):
+        yield apart, Mixture(replace(nodes, loc=nodes.loc[apart], scale=nodes.scale[apart]), mass)

@@ -117,6 +117,15 @@ def test_with_many_rows_one_t_distribution_stands_in_for_the_mixture(monkeypatch
     assert_allclose(quick.upper, fit.predict(X[:5]).upper, atol=1e-6)
 
 
+def test_it_does_so_too_where_large_effects_leave_tau_uncertain(monkeypatch, rng):
+    X = rng.normal(size=(20_000, 20))
+    fit = bl.fit(X, 3 * X[:, 0] + rng.normal(size=len(X)))
+    new = X[:50] * np.geomspace(1, 100, 50)[:, None]
+    quick = fit.predict(new)
+    monkeypatch.setattr("bayeslin.posteriors.conjugate.INDISTINCT", -1)
+    assert np.max(np.abs(quick.upper - fit.predict(new).upper) / quick.sd) < 1e-4
+
+
 def test_the_band_is_narrowest_at_the_centre_of_the_data(rng):
     x = np.linspace(200, 220, 30)
     fit = bl.fit(x, 2 * x + rng.normal(size=30))

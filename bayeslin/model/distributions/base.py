@@ -61,7 +61,6 @@ class Distribution:
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Predictive(Distribution):
     """A distribution that a response can have. Predictions use these four, in NumPy."""
 

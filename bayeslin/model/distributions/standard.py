@@ -21,7 +21,6 @@ def numpyro_distributions() -> ModuleType:
     return numpyro.distributions
 
 
-@dataclass(frozen=True, repr=False)
 class Flat(Distribution):
     """The improper density 1."""
 
@@ -38,7 +37,6 @@ class Flat(Distribution):
         return "flat"
 
 
-@dataclass(frozen=True, repr=False)
 class ScaleFree(Distribution):
     """The improper density 1/x, which looks the same in any units."""
 

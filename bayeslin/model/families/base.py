@@ -1,6 +1,5 @@
 """What every family of responses offers."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -14,7 +13,6 @@ from bayeslin.model.keywords import Keywords
 from bayeslin.model.namespace import Array, Values
 
 
-@dataclass(frozen=True, eq=False)
 class Family(Keywords):
     """The distribution of y, given the linear predictor `eta` and the family's own parameters.
 

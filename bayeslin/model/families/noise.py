@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from numpyro.distributions import Distribution as NumPyroDistribution
 
 
-@dataclass(frozen=True, eq=False)
 class Noise(Family):
     """A subclass gives the distribution of z. Its methods take the values of `hypers` by name.
 

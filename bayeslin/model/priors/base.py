@@ -1,7 +1,7 @@
 """What every prior offers, as the user states it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,6 @@ from bayeslin.model.priors.density import Density
 Column = int | str  # a position, or the name of a column or of a term
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Prior(Keywords):
     """The base of every prior: on the coefficients, or on the whole regression function."""
 
@@ -51,7 +50,6 @@ class Placement(NamedTuple):
     hypers: dict[str, Hyper]
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class LinearPrior(Prior):
     """The base of every prior on the coefficients of a linear model."""
 

@@ -122,7 +122,6 @@ class Laplace(ElasticNet):
     l1_ratio: float = field(default=1.0, init=False)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Default(Normal):
     """The prior when none is named: ridge, but with a wide prior for the few large effects."""
 

@@ -1,7 +1,5 @@
 """A fixed, wide normal prior that follows the data's units."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bayeslin.model.priors.base import Context, LinearPrior, Placement
@@ -11,7 +9,6 @@ from bayeslin.model.priors.elastic_net import penalty_density
 WIDTH = 2.5
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Weak(LinearPrior):
     """`coef ~ Normal(0, 2.5 sd(y) / sd(x))`, or `Normal(0, 2.5 / sd(x))` on the scale of a link.
 
