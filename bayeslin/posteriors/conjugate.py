@@ -148,7 +148,8 @@ class Conjugate(LinearDraws):
         tau = draws.flat.get("tau", np.ones(len(sigma)))
         at = self.system.fitted(np.asarray(rows.X))
         mean, variance = self._moments(at, sigma, tau, self._updates(sigma, tau))
-        return ridge_densities(rows, mean.T, (variance / sigma**2).T, sigma)
+        mean, relative = (np.ascontiguousarray(each.T) for each in (mean, variance / sigma**2))
+        return ridge_densities(rows, mean, relative, sigma)
 
     @cached_property
     def chains(self) -> Chains:
