@@ -111,7 +111,7 @@ def fit(
     if str(method).strip().lower() == "gp":
         raise UnsupportedError("A Gaussian process is a prior, not a method. Give prior='gp'.")
     method = canonical("method", method, methods.NAMES)
-    if prior is None and method in ("ols", "mle"):
+    if prior is None and method in methods.WITHOUT_PRIORS:
         prior = "flat"
     run = Run(whole("seed", seed, 0), None if progress is None else flag("progress", progress))
     model = model_of(

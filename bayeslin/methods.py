@@ -138,6 +138,8 @@ METHODS = [
     Method("svi", GP, "gp.methods.svi"),
     Method("nuts", GP, "gp.methods.nuts"),
 ]
+MARKOV_CHAINS = ("nuts", "gibbs")  # whose draws are correlated, and may not have converged
+WITHOUT_PRIORS = ("ols", "mle")
 NAMES = ["auto", *dict.fromkeys(method.name for method in METHODS)]
 
 

@@ -63,7 +63,7 @@ def coef(
     shown = wanted if len(wanted) <= whole("most", most) else largest(fit, wanted)[:most]
     unit = model.scaling.sd if flag("per_sd", per_sd) else 1
     series, level = [(_estimate(fit), fit.posterior, BLUE, "o")], fraction("level", level)
-    is_least_squares = fit.method in ("ols", "mle") and model.likelihood.is_normal
+    is_least_squares = not fit.uses_priors and model.likelihood.is_normal
     if model.is_line_plus_noise and not is_least_squares:
         system = flat_system(design, model.intercept.is_present)
         if system.dof > 0 and not system.dependent:  # otherwise it is one answer of many

@@ -47,7 +47,7 @@ def prior_posterior(
     ['x0', 'sigma', 'tau']
     """
     every = elements_of(fit, names)
-    if fit.method in ("ols", "mle"):
+    if not fit.uses_priors:
         raise UnsupportedError(
             f"method={fit.method!r} uses no prior. Fit again with a prior, and method='auto'."
         )

@@ -65,7 +65,7 @@ def contours(
         if touching is not None:
             _through(ax, u, v, logs, plane.log_prior(*touching[:, None]).item(), GREEN, "--")
     marks = [(plane.mle, "MLE", "s", ORANGE, 7)]
-    if fit.method not in ("ols", "mle"):
+    if fit.uses_priors:
         entries.append((Patch(color=BLUE, alpha=0.35, lw=0), "posterior, 50% and 95%"))
         on_grid = _posterior(ax, plane, window)
         mean = plane.origin if fit.posterior.has_draws else on_grid

@@ -11,6 +11,7 @@ import numpy as np
 from bayeslin.data.rows import Rows
 from bayeslin.data.table import is_dask
 from bayeslin.errors import InputError, UnsupportedError, counted, flag, fraction, whole
+from bayeslin.methods import MARKOV_CHAINS, WITHOUT_PRIORS
 from bayeslin.model.base import Model
 from bayeslin.model.hyperparameters import statement
 from bayeslin.model.namespace import Values
@@ -43,7 +44,12 @@ class Fit:
     @property
     def is_mcmc(self) -> bool:
         """Whether the draws come from Markov chains. Any others are independent."""
-        return self.method in ("nuts", "gibbs")
+        return self.method in MARKOV_CHAINS
+
+    @property
+    def uses_priors(self) -> bool:
+        """False for least squares and maximum likelihood."""
+        return self.method not in WITHOUT_PRIORS
 
     @property
     def names(self) -> list[str]:
@@ -143,7 +149,7 @@ class Fit:
     def describe(self) -> list[str]:
         """The model, a line for each prior or fixed value that the method really used."""
         lines = self.model.describe()
-        if self.method not in ("ols", "mle"):
+        if self.uses_priors:
             return lines
         hypers = self.model.hypers
         unused = [statement(name, hypers[name]) for name in hypers.keys() - self.model.fixed]

@@ -224,6 +224,34 @@ def test_the_exact_posterior_withstands_the_dependent_columns_of_a_category(rest
     assert_draws_match(sampled.posterior.chains.values["sigma"], exact.sigma)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_the_exact_posterior_is_that_of_dense_algebra_on_awkward_designs(seed):
+    """Tall or wide, in any units, with a repeated column, and with priors from tight to vague."""
+    rng = np.random.default_rng(seed)
+    n, p = rng.choice([8, 25]), rng.choice([4, 14])
+    Z = rng.normal(size=(n, p))
+    Z[:, -1] = Z[:, rng.integers(p - 1)]
+    Z, units = (Z - Z.mean(axis=0)) / Z.std(axis=0), 10 ** rng.uniform(-5, 5, p + 1)
+    y = Z[:, 0] + Z[:, 2] + rng.normal(size=n)
+    loc, sd, ratios = rng.normal(size=2), 10 ** rng.uniform(-4, 3, 2), units[-1] / units[:-1]
+    prior = {j: bl.Normal(loc=loc[j] * ratios[j], scale=sd[j] * ratios[j]) for j in (0, 1)}
+    fit = bl.fit(Z * units[:-1], y * units[-1], prior=prior | {...: "normal"})
+
+    grids = np.meshgrid(np.geomspace(1e-3, 100, 130), np.geomspace(1e-6, 1e4, 130))
+    sigma, tau = (grid.ravel() for grid in grids)
+    sds = np.column_stack([np.tile(sd, (len(tau), 1)), np.outer(sigma * tau, np.ones(p - 2))])
+    left = y - y.mean() - Z[:, :2] @ loc
+    U, values, Vt = np.linalg.svd(Z * sds[:, None], full_matrices=False)
+    along, variances = left @ U, values**2 + sigma[:, None] ** 2
+    misfit = np.sum(along**2 / variances, 1) + (left @ left - np.sum(along**2, 1)) / sigma**2
+    logs = -(misfit + np.log(variances).sum(1)) / 2 - (n - 1 - min(n, p)) * np.log(sigma)
+    logs += stats.t.logpdf(sigma, 3, 0, y.std()) + stats.halfcauchy.logpdf(tau, 0, (p - 2) ** -0.5)
+    means = loc + sd * np.einsum("gi,gij->gj", along * values / variances, Vt[..., :2])
+    for found, grid in [(fit.sigma / units[-1], sigma), (fit.coef[0] / ratios[0], means[:, 0])]:
+        mean, spread = moments_on_grid(grid, logs + np.log(sigma * tau))
+        assert found == pytest.approx(mean, abs=0.01 * spread + 1e-9)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_narrow_mode_at_a_heavy_tailed_prior_is_reported_for_any_seed(seed):
     mean, cov = exact(X, Y, 1, 0, np.full(3, np.inf))
