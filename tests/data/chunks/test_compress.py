@@ -11,6 +11,7 @@ import bayeslin as bl
 from bayeslin.data.chunks.joining import joined
 from bayeslin.data.design import Design
 from bayeslin.data.encoding import Encoder
+from bayeslin.results.saving.format_1 import migrated
 
 
 def in_chunks(X, y, size, seed=0, **by_row):
@@ -275,6 +276,8 @@ def test_a_stored_summary_has_one_note_on_dropped_rows_after_it_grows(sales, is_
     stored = design.encoder.to_json()
     if is_older:
         del stored["note_on_rows"], stored["notes_on_columns"], stored["recipe"]["specials"]
+        content = {"type": "dict", "items": {"design": {"type": "encoder", "encoder": stored}}}
+        stored = migrated({"kind": "compressed", "content": content})["data"]
     loaded = Design(Encoder.from_json(stored), design.moments)
     assert loaded.encoder.notes == ("Left out 3 of 120 rows for gaps in 'x' (3).",)
     assert joined(loaded, design).encoder.notes == ("Left out 6 incomplete rows.",)

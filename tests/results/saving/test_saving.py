@@ -124,7 +124,8 @@ def test_a_loaded_fit_keeps_its_priors_when_a_default_changes(path, monkeypatch)
     fit, new = fitted("weak")
     fit.save(path)
     monkeypatch.setattr("bayeslin.model.priors.weak.WIDTH", 0.01)
-    assert not np.allclose(bl.fit(X, y, prior="weak").coef, fit.coef, rtol=0.5)
+    with pytest.warns(bl.DataWarning, match="stronger than the data"):
+        assert not np.allclose(bl.fit(X, y, prior="weak").coef, fit.coef, rtol=0.5)
     assert_same_answers(answers(bl.load(path), new), answers(fit, new), 1e-8)
 
 
