@@ -75,8 +75,8 @@ def _peaks(model: LinearModel) -> list[tuple[float, float]]:
     logs = np.linspace(low + 1e-9, high - 1e-9, TRIED)
     losses = np.pad([loss(each) for each in logs], 1, constant_values=np.inf)
     peaks = []
-    for j in np.flatnonzero((losses[1:-1] <= losses[:-2]) & (losses[1:-1] < losses[2:])):
-        around = sorted((logs[max(j - 1, 0)], logs[min(j + 1, TRIED - 1)]))
+    for j in np.flatnonzero((losses[1:-1] <= losses[:-2]) & (losses[1:-1] < losses[2:])).tolist():
+        around = sorted(logs[[max(j - 1, 0), min(j + 1, TRIED - 1)]].tolist())
         found = minimize_scalar(loss, bounds=around, options={"xatol": 1e-3})
         peaks.append((-found.fun, float(np.exp(found.x))))
     return peaks
