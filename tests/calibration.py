@@ -9,7 +9,7 @@ import os
 import warnings
 import zlib
 from collections import OrderedDict
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 from unittest import mock
 
@@ -232,23 +232,28 @@ def calibrate(case, replications):
 @contextmanager
 def dropped(term):
     """Break the package on purpose: drop the prior's "constant", or the sampler's "jacobian"."""
-    from bayeslin.gaussian.sampling.coordinates import Axis
+    from bayeslin.gaussian.sampling import coordinates
+    from bayeslin.gp import target
     from bayeslin.inference.runtime import compiling
     from bayeslin.model.namespace import namespace
     from bayeslin.model.priors import elastic_net
 
-    def without_jacobian(axis, hyper, x, shift=0.0, right=Axis.at):
-        value, density = right(axis, hyper, x, shift)
-        return value, density - namespace(value).log(value) * hasattr(hyper, "log_prob")
+    def without_jacobian(u, lower, upper, right=coordinates.bounded):
+        value, log_jacobian = right(u, lower, upper)
+        return value, log_jacobian - namespace(value).log(value)
 
     faults = {
-        "constant": (elastic_net, "log_normalizer", lambda l1, l2: 0 * l1),
-        "jacobian": (Axis, "at", without_jacobian),
+        "constant": [(elastic_net, "log_normalizer", lambda l1, l2: 0 * l1)],
+        "jacobian": [(module, "bounded", without_jacobian) for module in (coordinates, target)],
     }
     # A right program must not be found in the caches, and a wrong one must not be left there.
     with (
-        mock.patch.object(*faults[term]),
+        ExitStack() as patches,
+        # A broken Gibbs chain drifts to NaN, which the guard would stop before the ranks show it.
+        mock.patch("bayeslin.inference.gibbs.require_same_density"),
         mock.patch.object(compiling, "_programs", OrderedDict()),
         mock.patch.dict(os.environ, BAYESLIN_CACHE=""),
     ):
+        for fault in faults[term]:
+            patches.enter_context(mock.patch.object(*fault))
         yield
