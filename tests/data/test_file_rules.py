@@ -637,6 +637,15 @@ def test_a_table_from_r_is_not_split_at_the_commas_inside_its_quotes(read):
     }
 
 
+def test_a_comma_that_stands_only_inside_quotes_is_not_the_separator(read):
+    table = read('x band y\n0 70 "[50, 75)" 37\n1 40 "[40, 50)" 40\n2 45 "[40, 50)" 9\n')
+    assert table.to_dict("list") == {
+        "x": [70, 40, 45],
+        "band": ["[50, 75)", "[40, 50)", "[40, 50)"],
+        "y": [37, 40, 9],
+    }
+
+
 def test_rows_may_end_in_a_carriage_return_below_a_name_with_a_line_break(read):
     assert read('"a\nunit",b\r1,2\r3,4\r5,7\r').to_dict("list") == {
         "a unit": [1, 3, 5],

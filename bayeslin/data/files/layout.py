@@ -13,6 +13,7 @@ from bayeslin.errors import InputError, listing
 
 Grid = Sequence[Sequence[str]]
 SEPARATORS = ("\t", ";", "|", ",")  # a tie goes to the one least likely inside a cell
+QUOTED = re.compile(r'"[^"]*"')
 QUOTED_THEN_SPACE = re.compile(r'"[^"]+" +[-"\w]')  # as R's write.table begins each row
 QUOTE = "Row {} opens a quote that runs on into other rows. Close the quote, or remove it."
 
@@ -33,6 +34,8 @@ def separator_in(lines: list[str]) -> str:
     """The mark that splits the most rows into the same number of cells."""
 
     def even_rows(mark: str) -> list[list[str]]:
+        if mark != SPACES and mark not in outside_quotes:
+            return []
         try:
             rows = [row for row in split(lines, mark) if "".join(row).strip()]
         except InputError:
@@ -45,6 +48,7 @@ def separator_in(lines: list[str]) -> str:
         cells = [cell for row in even[mark][-20:] for cell in row]
         return sum(bool(marks_that_fit([cell])) for cell in cells) / max(len(cells), 1)
 
+    outside_quotes = "".join(QUOTED.sub("", line) for line in lines)
     even = {mark: even_rows(mark) for mark in (*SEPARATORS, SPACES)}
     best = max(SEPARATORS, key=lambda mark: (len(even[mark]), not even[mark] and mark == ","))
     if 2 * sum(bool(QUOTED_THEN_SPACE.match(line)) for line in lines) > len(lines):
