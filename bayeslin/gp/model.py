@@ -179,7 +179,7 @@ class GPModel(Model):
     def simulate(
         self, values: Values, rows: Rows, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        # Every fit imports this file, and a linear one should not have to load SciPy.
+        # Opening any saved fit imports this file, and a linear one should not load SciPy.
         from bayeslin.gp.exact import covariance, normal_draws
 
         X, count = self.shifted(rows), len(values["sigma"])

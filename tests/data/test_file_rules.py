@@ -628,22 +628,23 @@ def test_part_numbers_that_look_like_months_of_far_years_stay_text(read):
     assert read("part,y\n2001-01,1\n2040-02,2\n4711-12,4\n").part[2] == "4711-12"
 
 
-def test_a_table_from_r_is_not_split_at_the_commas_inside_its_quotes(read):
-    table = read('"x" "band" "y"\n"1" 70 "[50,75)" 37\n"2" 40 "[40,50)" 40\n"3" 45 "[40,50)" 9\n')
-    assert table.to_dict("list") == {
-        "x": [70, 40, 45],
-        "band": ["[50,75)", "[40,50)", "[40,50)"],
-        "y": [37, 40, 9],
-    }
-
-
-def test_a_comma_that_stands_only_inside_quotes_is_not_the_separator(read):
-    table = read('x band y\n0 70 "[50, 75)" 37\n1 40 "[40, 50)" 40\n2 45 "[40, 50)" 9\n')
-    assert table.to_dict("list") == {
-        "x": [70, 40, 45],
-        "band": ["[50, 75)", "[40, 50)", "[40, 50)"],
-        "y": [37, 40, 9],
-    }
+@pytest.mark.parametrize(
+    ("text", "bands"),
+    [
+        pytest.param(
+            '"x" "band" "y"\n"1" 70 "[50,75)" 37\n"2" 40 "[40,50)" 40\n"3" 45 "[40,50)" 9\n',
+            ["[50,75)", "[40,50)", "[40,50)"],
+            id="R",
+        ),
+        pytest.param(
+            'x band y\n0 70 "[50, 75)" 37\n1 40 "[40, 50)" 40\n2 45 "[40, 50)" 9\n',
+            ["[50, 75)", "[40, 50)", "[40, 50)"],
+            id="pandas",
+        ),
+    ],
+)
+def test_a_comma_that_stands_only_inside_quotes_is_not_the_separator(read, text, bands):
+    assert read(text).to_dict("list") == {"x": [70, 40, 45], "band": bands, "y": [37, 40, 9]}
 
 
 def test_rows_may_end_in_a_carriage_return_below_a_name_with_a_line_break(read):

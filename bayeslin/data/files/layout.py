@@ -112,8 +112,8 @@ def _header(filled: dict[int, Sequence[str]]) -> int:
     above = [k for k in reversed(filled) if k < at and 2 * named(k, needed) > len(needed)]
     cells = {k: _above_numbers(filled[k], below) for k in (at, *above)}
     with_words = [k for k in cells if not all(map(NUMBER.fullmatch, cells[k]))]
-    for k in with_words or [k for k in cells if not cells[k]]:
-        return k
+    if candidates := with_words or [k for k in cells if not cells[k]]:
+        return candidates[0]
     raise InputError(
         f"Row {at + 1} holds numbers ({listing(filled[at], 4)}), and no row above it names "
         "the columns. Give --header-row with the row of the names, or 0 if there is none."
